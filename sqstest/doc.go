@@ -1,0 +1,36 @@
+// Package sqstest is an in-memory Amazon SQS for tests, examples and local
+// work. Use it as you would use net/http/httptest:
+//
+//	srv := sqstest.NewServer()
+//	url := srv.CreateQueue("orders", nil)
+//	runCodeUnderTest(srv.Client(), url)
+//
+// A [Server] is also an http.Handler that speaks SQS's JSON protocol, so the
+// AWS CLI and the SDKs of other languages can reach it through a listener. It
+// checks no credentials. It finds a queue by the last path segment of its URL,
+// whatever the host and account.
+//
+// # What it does as SQS does
+//
+// It has standard, fair and FIFO queues, visibility timeouts, long polls,
+// delays, retention, deduplication and redrive, with SQS's limits, checksums
+// and error codes. That includes the surprises:
+//
+//   - A long poll whose caller has gone lives on, and can take a later message.
+//   - On a standard queue, an old receipt handle acts on the newest delivery.
+//     On a FIFO queue, a handle expires with its visibility timeout.
+//   - A FIFO message in flight blocks the later messages of its group, but not
+//     the earlier ones. Only a FIFO queue's first 120,000 messages are on offer.
+//   - A message cannot be kept hidden for 12 hours from its receive request.
+//
+// # Where it is kinder
+//
+// So that tests repeat, standard and fair queues deliver oldest first, a poll
+// never misses a message, counts are exact, and there are no rate quotas.
+// [Server.Inject] adds duplicates, throttling and other faults on demand.
+//
+// # Virtual time
+//
+// The server works inside testing/synctest: create it in the bubble and use
+// [Server.Client]. It keeps no goroutines, so there is nothing to close.
+package sqstest
