@@ -127,11 +127,11 @@ func TestDeduplicationLastsFiveMinutes(t *testing.T) {
 		equal(f, m.Attributes["SequenceNumber"], *first.SequenceNumber)
 		ok(f, f.remove(m))
 
-		time.Sleep(5*time.Minute - 1)
+		time.Sleep(5*time.Minute - time.Nanosecond)
 		again := f.mustSend(ordered("2", "b", "d"))
 		equal(f, *again.MessageId, *first.MessageId)
 		equal(f, *again.SequenceNumber, *first.SequenceNumber)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		equal(f, *f.mustSend(ordered("3", "a", "d")).SequenceNumber > *first.SequenceNumber, true)
 		f.expect("3")
 	})

@@ -22,9 +22,9 @@ func TestOldestFirstAcrossRedeliveries(t *testing.T) {
 		ok(f, f.change(held[2], 0))
 		ok(f, f.change(held[0], 0))
 		f.expect("1 3 4")
-		time.Sleep(visibility - 1)
+		time.Sleep(visibility - time.Nanosecond)
 		f.expect("")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		equal(f, f.expect("1 2 3 4")[0].Attributes["ApproximateReceiveCount"], "3")
 	})
 }
