@@ -1,0 +1,67 @@
+package sqstream
+
+import (
+	"encoding/base64"
+	"fmt"
+
+	"github.com/sqstream/sqstream/internal/body"
+)
+
+// Codec turns values into message bodies and back. Its methods are called
+// concurrently, and do no I/O.
+type Codec[T any] interface {
+	Encode(T) (string, error)
+	Decode(string) (T, error)
+}
+
+// NewCodec returns a codec made of two functions. A client that only produces
+// or only consumes may leave the other one nil; using it is then an error.
+func NewCodec[T any](encode func(T) (string, error), decode func(string) (T, error)) Codec[T] {
+	return funcCodec[T]{encode, decode}
+}
+
+type funcCodec[T any] struct {
+	encode func(T) (string, error)
+	decode func(string) (T, error)
+}
+
+func (c funcCodec[T]) Encode(v T) (string, error) {
+	if c.encode == nil {
+		return "", missingFunc("encode")
+	}
+	return c.encode(v)
+}
+
+func (c funcCodec[T]) Decode(s string) (v T, err error) {
+	if c.decode == nil {
+		return v, missingFunc("decode")
+	}
+	return c.decode(s)
+}
+
+func missingFunc(name string) error {
+	return fmt.Errorf("the codec cannot %[1]s: NewCodec was given a nil %[1]s function", name)
+}
+
+// String returns a codec that passes text through. SQS refuses empty bodies,
+// invalid UTF-8 and most control characters: use [Bytes] for arbitrary data.
+func String() Codec[string] {
+	same := func(s string) (string, error) { return s, nil }
+	return NewCodec(same, refusingPointers(same))
+}
+
+// Bytes returns a codec that writes bytes as standard, padded base64.
+func Bytes() Codec[[]byte] {
+	encode := func(b []byte) (string, error) { return base64.StdEncoding.EncodeToString(b), nil }
+	return NewCodec(encode, refusingPointers(base64.StdEncoding.DecodeString))
+}
+
+// refusingPointers keeps an S3 pointer from being taken for its payload.
+func refusingPointers[T any](decode func(string) (T, error)) func(string) (T, error) {
+	return func(s string) (v T, err error) {
+		if body.IsPointer(s) {
+			return v, body.ErrPointer
+		}
+		return decode(s)
+	}
+}

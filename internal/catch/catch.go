@@ -1,0 +1,17 @@
+// Package catch turns panics in users' code into errors.
+package catch
+
+import (
+	"errors"
+
+	"github.com/sourcegraph/conc/panics"
+)
+
+// Panic returns f's error or, if f panics, an error with the value and the
+// stack. That error wraps nothing, so that a panic is always a plain failure.
+func Panic(f func() error) (err error) {
+	if recovered := panics.Try(func() { err = f() }); recovered != nil {
+		return errors.New(recovered.String())
+	}
+	return err
+}

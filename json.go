@@ -1,0 +1,107 @@
+package sqstream
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	fastjson "github.com/go-json-experiment/json/v1"
+
+	"github.com/sqstream/sqstream/internal/body"
+)
+
+// JSON returns a codec that reads and writes what [encoding/json] does, and
+// escapes the few characters that SQS would refuse.
+//
+// It refuses two bodies that encoding/json would turn into a wrong value without
+// complaint: null, unless T can be nil; and an SNS notification, unless T models
+// the notification itself. Package ext/envelope unwraps those.
+func JSON[T any]() Codec[T] {
+	t := reflect.TypeFor[T]()
+	d := jsonDecoder[T]{
+		fast:         decodesAlike(t, map[reflect.Type]bool{}),
+		nilable:      slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Map, reflect.Slice, reflect.Interface}, t.Kind()),
+		notification: modelsNotification(t),
+	}
+	return NewCodec(encodeJSON[T], refusingPointers(d.decode))
+}
+
+func encodeJSON[T any](v T) (string, error) {
+	encoded, err := json.Marshal(v)
+	if err != nil {
+		return "", err
+	}
+	// In valid JSON an illegal character can only stand inside a string.
+	var escaped strings.Builder
+	rest := string(encoded)
+	for i := body.IndexIllegal(rest); i >= 0; i = body.IndexIllegal(rest) {
+		r, size := utf8.DecodeRuneInString(rest[i:])
+		fmt.Fprintf(&escaped, `%s\u%04x`, rest[:i], r)
+		rest = rest[i+size:]
+	}
+	return escaped.String() + rest, nil
+}
+
+type jsonDecoder[T any] struct{ fast, nilable, notification bool }
+
+func (d jsonDecoder[T]) decode(s string) (zero T, _ error) {
+	if !d.nilable && strings.Trim(s, " \t\r\n") == "null" {
+		return zero, fmt.Errorf("the body is null, which a %v cannot be", reflect.TypeFor[T]())
+	}
+	if !d.notification && isNotification(s) {
+		return zero, fmt.Errorf("the body is an SNS notification, not a %v: wrap the codec in SNS from package ext/envelope, or turn on raw message delivery", reflect.TypeFor[T]())
+	}
+	if d.fast {
+		var v T
+		if fastjson.Unmarshal([]byte(s), &v) == nil {
+			return v, nil
+		}
+		// Failures go on, so that callers get encoding/json's own error types.
+	}
+	var v T
+	if err := json.Unmarshal([]byte(s), &v); err != nil {
+		return zero, err
+	}
+	return v, nil
+}
+
+// decodesAlike reports whether the faster decoder treats t as encoding/json
+// does. It does not know json.Number, has its own reading of tag options and of
+// unusual names, and calls a method that encoding/json ignores.
+func decodesAlike(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return true
+	}
+	seen[t] = true
+	if _, ok := reflect.PointerTo(t).MethodByName("UnmarshalJSONFrom"); ok || t == reflect.TypeFor[json.Number]() {
+		return false
+	}
+	switch t.Kind() {
+	case reflect.Map:
+		return t.Key() == reflect.TypeFor[string]() && decodesAlike(t.Elem(), seen)
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		return decodesAlike(t.Elem(), seen)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if (f.IsExported() || f.Anonymous) && (!plainTag(f.Tag.Get("json")) || !decodesAlike(f.Type, seen)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func plainTag(tag string) bool {
+	name, options, _ := strings.Cut(tag, ",")
+	for option := range strings.SplitSeq(options, ",") {
+		if option != "" && option != "omitempty" && option != "omitzero" {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(name, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune("\"'`\\", r)
+	})
+}

@@ -1,0 +1,77 @@
+package sqstream
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// Attribute is a message attribute. Type is as in SQS: String, Number or
+// Binary, optionally followed by a dot and a label. Empty means String. A
+// Binary attribute keeps its raw bytes in Value.
+type Attribute struct{ Type, Value string }
+
+// Metadata is what SQS says about one delivery of a message.
+type Metadata struct {
+	// ID is the same on every delivery; ReceiptHandle belongs to this one.
+	// RawBody is the body as it stands in the queue.
+	ID, ReceiptHandle, QueueURL, RawBody string
+	// GroupID is the FIFO group, or the tenant on a standard queue. DedupID and
+	// SequenceNumber are set on FIFO queues only.
+	GroupID, DedupID, SequenceNumber string
+	// TraceHeader is the X-Ray header. DeadLetterSource is the ARN of the queue
+	// whose redrive policy moved the message here.
+	TraceHeader, DeadLetterSource string
+	// ReceiveCount is 1 on the first delivery. Peeks and releases count too.
+	ReceiveCount int
+	SentAt       time.Time
+	Attributes   map[string]Attribute
+}
+
+// Message is a decoded message. Copies of a Message share its settlement.
+type Message[T any] struct {
+	Body T
+	Metadata
+
+	settlement *settlement
+}
+
+type settlement struct {
+	ctx     context.Context
+	done    func(error)
+	settled atomic.Bool
+}
+
+// NewMessage returns a message whose first [Message.Done] calls done, which may
+// be nil and must not block. It serves tests and custom pipeline stages.
+func NewMessage[T any](ctx context.Context, body T, meta Metadata, done func(error)) *Message[T] {
+	return &Message[T]{Body: body, Metadata: meta, settlement: &settlement{ctx: ctx, done: done}}
+}
+
+// Done settles m with an outcome, as listed in the package documentation. It
+// does not block, and only the first call counts.
+func (m *Message[T]) Done(err error) {
+	if s := m.settlement; s != nil && s.settled.CompareAndSwap(false, true) && s.done != nil {
+		s.done(err)
+	}
+}
+
+// Settled reports whether m has been given its outcome. It does not block, and
+// does not tell whether SQS has heard of it yet.
+func (m *Message[T]) Settled() bool {
+	return m.settlement != nil && m.settlement.settled.Load()
+}
+
+// Context returns the context for work on m. It ends when the lease is lost
+// (with cause [ErrLeaseLost]), at the handler timeout, or when the time allowed
+// after a stop is up.
+func (m *Message[T]) Context() context.Context {
+	if m.settlement == nil || m.settlement.ctx == nil {
+		return context.Background()
+	}
+	return m.settlement.ctx
+}
+
+// Handler processes one message and returns its outcome, as listed in the
+// package documentation.
+type Handler[T any] func(ctx context.Context, m *Message[T]) error
