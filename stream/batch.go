@@ -1,0 +1,97 @@
+package stream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sqstream/sqstream"
+)
+
+// batch is the stage's own list of members. Users' functions get a copy.
+type batch[T any] []*sqstream.Message[T]
+
+// eachBatch gives batches of live messages to handle, until in closes. Free
+// workers take turns at collecting, so that batches fill one after another and
+// nothing is read while all workers are busy.
+func eachBatch[T any](in <-chan *sqstream.Message[T], size int, within time.Duration, workers int, handle func(batch[T])) {
+	turn := make(chan struct{}, 1)
+	runWorkers(workers, func() {
+		for open := true; open; {
+			var b batch[T]
+			turn <- struct{}{}
+			b, open = collect(in, size, within)
+			<-turn
+			// Members may have ended while they waited for the others.
+			b = slices.DeleteFunc(b, func(m *sqstream.Message[T]) bool { return !admit(m) })
+			if len(b) > 0 {
+				handle(b)
+			}
+		}
+	})
+}
+
+// collect reads one batch, and reports whether in is still open.
+func collect[T any](in <-chan *sqstream.Message[T], size int, within time.Duration) (b batch[T], open bool) {
+	var due <-chan time.Time // nil until there is a first member
+	for len(b) < size {
+		var m *sqstream.Message[T]
+		// A message that is ready goes before the timer.
+		select {
+		case m, open = <-in:
+		default:
+			select {
+			case m, open = <-in:
+			case <-due:
+				return b, true
+			}
+		}
+		if !open {
+			return b, false
+		}
+		if !admit(m) {
+			continue
+		}
+		if b = append(b, m); due == nil && len(b) < size {
+			due = time.After(within)
+		}
+	}
+	return b, true
+}
+
+// attempt runs a batch function and reports whether it succeeded. If it does
+// not, the members are settled with its failure.
+func (b batch[T]) attempt(f func(context.Context, []*sqstream.Message[T]) error) bool {
+	ctx, cancel := b.context()
+	defer cancel(nil)
+	return attempt(func() error { return f(ctx, slices.Clone(b)) }, b.settle)
+}
+
+func (b batch[T]) settle(err error) {
+	for _, m := range b {
+		m.Done(err)
+	}
+}
+
+// context returns a context with the first member's values, which ends once
+// every member's has.
+func (b batch[T]) context() (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(b[0].Context()))
+	// The watcher holds contexts only, as it may outlive the batch by a moment.
+	members := make([]context.Context, len(b))
+	for i, m := range b {
+		members[i] = m.Context()
+	}
+	// All must end, so it is enough to watch one at a time.
+	go func() {
+		for _, member := range members {
+			select {
+			case <-member.Done():
+			case <-ctx.Done():
+				return
+			}
+		}
+		cancel(context.Cause(members[len(members)-1]))
+	}()
+	return ctx, cancel
+}
