@@ -1,0 +1,92 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/catch"
+)
+
+var errGoexit = errors.New("router: the handler called runtime.Goexit")
+
+// handler is a route's codec and function, with their type hidden. It records
+// the call's outcome before it returns or ends its goroutine.
+type handler func(context.Context, *call)
+
+// call is one handler's share of a dispatch.
+type call struct {
+	ctx  context.Context // the message's
+	body string
+	meta sqstream.Metadata
+
+	once  sync.Once
+	err   error
+	acked bool // by the handler's own Done(nil)
+}
+
+// done records an outcome that the handler gave to Done, if it is the first.
+func (c *call) done(err error) {
+	c.once.Do(func() { c.err, c.acked = err, err == nil })
+}
+
+// ended records the outcome with which the handler ended, if it is the first.
+func (c *call) ended(err error) {
+	c.once.Do(func() { c.err = err })
+}
+
+func newHandler[E any](codec sqstream.Codec[E], h sqstream.Handler[E]) handler {
+	return func(ctx context.Context, c *call) {
+		defer c.ended(errGoexit)
+		event, err := decode(codec, c.body)
+		if err != nil {
+			c.ended(&sqstream.DecodeError{Metadata: c.meta, Err: err})
+			return
+		}
+		m := sqstream.NewMessage(c.ctx, event, c.meta, c.done)
+		c.ended(catch.Panic(func() error { return h(ctx, m) }))
+	}
+}
+
+// decode is codec.Decode, with a panic as its error.
+func decode[E any](codec sqstream.Codec[E], body string) (event E, err error) {
+	err = catch.Panic(func() (err error) {
+		event, err = codec.Decode(body)
+		return err
+	})
+	return event, err
+}
+
+// runHandlers gives body to each handler, waits for all, and joins their
+// outcomes. Even a lone handler gets a goroutine, since it might end it.
+func runHandlers(ctx context.Context, m *sqstream.Message[string], body string, handlers []handler) error {
+	calls := make([]call, len(handlers))
+	var wg conc.WaitGroup
+	for i, h := range handlers {
+		c := &calls[i]
+		c.ctx, c.body, c.meta = m.Context(), body, m.Metadata
+		if len(handlers) > 1 {
+			c.meta.Attributes = maps.Clone(m.Attributes)
+			c.meta.ReceiptHandle = ""
+		}
+		wg.Go(func() { h(ctx, c) })
+	}
+	wg.Wait()
+
+	var errs []error
+	acked := true
+	for i := range calls {
+		if err := calls[i].err; err != nil {
+			errs = append(errs, err)
+		}
+		acked = acked && calls[i].acked
+	}
+	if acked {
+		m.Done(nil)
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,59 @@
+package router
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/sqstream/sqstream"
+)
+
+// Key is the kind of an event. In a route, an empty SubType matches every
+// subtype, and an empty Type matches only messages without a type.
+type Key struct{ Type, SubType string }
+
+// open returns m's key and its unwrapped body. Each part of the key comes from
+// the first place that has it: the attributes, the body, the envelope.
+func (r *Router) open(m *sqstream.Message[string]) (key Key, body string, err error) {
+	body = m.Body
+	if r.envelope != nil {
+		if body, err = decode(r.envelope, body); err != nil {
+			return Key{}, "", fmt.Errorf("unwrap the envelope: %w", err)
+		}
+	}
+	key = Key{m.Attributes[r.attributes.Type].Value, m.Attributes[r.attributes.SubType].Value}
+	if key, err = complete(key, r.fields, body); err != nil {
+		return Key{}, "", fmt.Errorf("read the routing key: %w", err)
+	}
+	if r.envelope != nil {
+		key, _ = complete(key, r.fields, m.Body) // An envelope need not be JSON.
+	}
+	return key, body, nil
+}
+
+// complete fills key's empty parts from the fields of body. It reads body only
+// if there is such a part, and returns key unchanged beside an error.
+func complete(key, paths Key, body string) (Key, error) {
+	if key.Type != "" {
+		paths.Type = ""
+	}
+	if key.SubType != "" {
+		paths.SubType = ""
+	}
+	if paths == (Key{}) {
+		return key, nil
+	}
+	found, err := readFields(body, paths)
+	return Key{cmp.Or(key.Type, found.Type), cmp.Or(key.SubType, found.SubType)}, err
+}
+
+const notificationAdvice = "the body is an SNS notification: pass router.WithEnvelope(envelope.SNS(sqstream.String())) to router.New, or turn on raw message delivery, which routing by attributes needs"
+
+// isNotification reports whether body is the envelope that SNS puts around a message.
+func isNotification(body string) bool {
+	if !strings.Contains(body, `"TopicArn"`) {
+		return false
+	}
+	found, _ := readFields(body, Key{"Type", "TopicArn"})
+	return found.Type == "Notification" && found.SubType != ""
+}
