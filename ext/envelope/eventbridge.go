@@ -1,0 +1,102 @@
+package envelope
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sqstream/sqstream"
+)
+
+// Event is an EventBridge event.
+type Event[T any] struct {
+	Detail T
+	// Source and DetailType together say what Detail holds.
+	ID, Source, DetailType string
+	Account, Region        string
+	Time                   time.Time
+	// Resources are the ARNs that the event is about.
+	Resources []string
+	// ReplayName is set on an event that is replayed from an archive.
+	ReplayName string
+}
+
+// EventBridge returns a codec that decodes the detail of an EventBridge event
+// with inner, which is given the detail's JSON text. Any other body is an error.
+//
+// Encode writes an event with nothing but the detail, for which inner has to
+// write JSON. White space around that is not kept.
+func EventBridge[T any](inner sqstream.Codec[T]) sqstream.Codec[T] {
+	return newCodec(
+		func(v T) (string, error) { return encodeEvent(inner, Event[T]{Detail: v}) },
+		func(s string) (T, error) {
+			v, _, err := decodeEvent(inner, s)
+			return v, err
+		})
+}
+
+// EventBridgeEvent is like [EventBridge], but keeps the event's own fields.
+func EventBridgeEvent[T any](inner sqstream.Codec[T]) sqstream.Codec[Event[T]] {
+	return newCodec(
+		func(e Event[T]) (string, error) { return encodeEvent(inner, e) },
+		func(s string) (Event[T], error) {
+			v, w, err := decodeEvent(inner, s)
+			if err != nil {
+				return Event[T]{}, err
+			}
+			return newEvent(v, w)
+		})
+}
+
+type eventWire struct {
+	Version    string         `json:"version"`
+	ID         string         `json:"id"`
+	DetailType *string        `json:"detail-type"`
+	Source     string         `json:"source"`
+	Account    string         `json:"account"`
+	Time       string         `json:"time,omitempty"`
+	Region     string         `json:"region"`
+	Resources  []string       `json:"resources"`
+	ReplayName string         `json:"replay-name,omitempty"`
+	Detail     jsontext.Value `json:"detail,omitempty"`
+}
+
+func decodeEvent[T any](inner sqstream.Codec[T], s string) (v T, w eventWire, err error) {
+	if err = unmarshal(s, &w); err != nil || w.DetailType == nil || w.Detail == nil {
+		return v, w, notA(bridgeEvent, s, err)
+	}
+	v, err = decodePayload(inner, string(w.Detail))
+	return v, w, err
+}
+
+func newEvent[T any](detail T, w eventWire) (Event[T], error) {
+	at, err := parseTime(bridgeEvent, "time", w.Time)
+	if err != nil {
+		return Event[T]{}, err
+	}
+	return Event[T]{
+		Detail: detail, ID: w.ID, Source: w.Source, DetailType: *w.DetailType, Account: w.Account, Region: w.Region,
+		Time: at, Resources: append([]string(nil), w.Resources...), ReplayName: w.ReplayName,
+	}, nil
+}
+
+func encodeEvent[T any](inner sqstream.Codec[T], e Event[T]) (string, error) {
+	detail, err := encodePayload(inner, e.Detail)
+	if err != nil {
+		return "", err
+	}
+	if !jsontext.Value(detail).IsValid(tolerant) {
+		return "", errors.New("envelope: the detail of an EventBridge event has to be JSON, and the inner codec wrote something else")
+	}
+	head, err := marshal(eventWire{
+		Version: "0", ID: e.ID, DetailType: &e.DetailType, Source: e.Source, Account: e.Account, Region: e.Region,
+		Time: formatTime(e.Time), Resources: append([]string{}, e.Resources...), ReplayName: e.ReplayName,
+	})
+	if err != nil {
+		return "", err
+	}
+	// Marshalling the detail would respace and re-escape it.
+	return strings.TrimSuffix(head, "}") + `,"detail":` + detail + "}", nil
+}
