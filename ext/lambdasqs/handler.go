@@ -1,0 +1,167 @@
+package lambdasqs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/body"
+	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/report"
+)
+
+// Handler returns a function for lambda.Start that decodes each message of a
+// batch with codec and passes it to h, one at a time and in order. A message's
+// outcome is that of its first Done, or else what h returns. A panic or a body
+// that cannot be decoded fails that message. On a FIFO queue the first failure
+// also fails all later messages, without starting them.
+//
+// The context of h ends a tenth of the invocation's time before its deadline, or
+// one second if that is less, to leave time for the reply. Messages not started
+// by then fail. The function waits for h to return.
+//
+// Unless [WithReportBatchItemFailures] is given, any failure makes the function
+// return an error. That error wraps the failures but does not quote them, since
+// Lambda logs it.
+func Handler[T any](codec sqstream.Codec[T], h sqstream.Handler[T], opts ...Option) func(context.Context, events.SQSEvent) (events.SQSEventResponse, error) {
+	f := &function[T]{codec: codec, handler: h}
+	for _, opt := range opts {
+		opt(&f.settings)
+	}
+	if f.onError == nil {
+		f.onError = report.Log
+	}
+	return f.invoke
+}
+
+type function[T any] struct {
+	settings
+	codec   sqstream.Codec[T]
+	handler sqstream.Handler[T]
+}
+
+func (f *function[T]) invoke(ctx context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
+	for _, r := range event.Records {
+		if r.EventSource != "" && r.EventSource != "aws:sqs" {
+			return events.SQSEventResponse{}, fmt.Errorf("lambdasqs: the function was triggered by %s, not by an SQS queue", r.EventSource)
+		}
+	}
+	ctx, cancel := leavingTimeToReply(ctx)
+	defer cancel()
+
+	failed, causes := f.runBatch(ctx, event.Records)
+	response := events.SQSEventResponse{BatchItemFailures: make([]events.SQSBatchItemFailure, len(failed))}
+	for i, r := range failed {
+		response.BatchItemFailures[i].ItemIdentifier = r.MessageId
+	}
+	if len(failed) > 0 && !f.partial {
+		return response, &batchError{len(failed), len(event.Records), causes}
+	}
+	return response, nil
+}
+
+func leavingTimeToReply(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/10, time.Second)))
+}
+
+// runBatch returns the records that did not succeed. On a standard queue it goes
+// on after a failure even if the whole batch will return: otherwise the messages
+// behind a bad one could reach the dead-letter queue without ever having run.
+func (f *function[T]) runBatch(ctx context.Context, records []events.SQSMessage) (failed []events.SQSMessage, causes []error) {
+	for i, r := range records {
+		if ctx.Err() != nil {
+			err := fmt.Errorf("lambdasqs: the invocation ran out of time with %d of %d messages not started: %w", len(records)-i, len(records), context.Cause(ctx))
+			f.report(err)
+			return append(failed, records[i:]...), append(causes, err)
+		}
+		err := f.runMessage(ctx, metadata(r))
+		if err == nil {
+			continue
+		}
+		causes = append(causes, err)
+		if strings.HasSuffix(r.EventSourceARN, ".fifo") {
+			return append(failed, records[i:]...), causes
+		}
+		failed = append(failed, r)
+	}
+	return failed, causes
+}
+
+// runMessage returns one message's outcome, having reported what went wrong.
+func (f *function[T]) runMessage(ctx context.Context, meta sqstream.Metadata) error {
+	value, err := f.decode(meta.RawBody)
+	if err != nil {
+		err = &sqstream.DecodeError{Metadata: meta, Err: err}
+		f.report(err)
+		return err
+	}
+
+	// Done may be called from a goroutine of the handler's, even as it returns.
+	settled := make(chan error, 1)
+	m := sqstream.NewMessage(ctx, value, meta, func(err error) { settled <- err })
+	returned := catch.Panic(func() error { return f.handler(ctx, m) })
+	m.Done(returned)
+	outcome := <-settled
+
+	// An error after Done(nil) changes nothing, but is still worth knowing.
+	if cause := cmp.Or(outcome, returned); cause != nil && !postponed(cause) {
+		f.report(&sqstream.MessageError{Metadata: meta, Err: cause})
+	}
+	if outcome == nil {
+		return nil
+	}
+	return &sqstream.MessageError{Metadata: meta, Err: outcome}
+}
+
+func (f *function[T]) decode(raw string) (value T, err error) {
+	if body.IsPointer(raw) {
+		return value, body.ErrPointer
+	}
+	err = catch.Panic(func() (err error) {
+		value, err = f.codec.Decode(raw)
+		return err
+	})
+	return value, err
+}
+
+func (f *function[T]) report(err error) {
+	if panicked := catch.Panic(func() error { f.onError(err); return nil }); panicked != nil {
+		report.Log(errors.Join(err, fmt.Errorf("lambdasqs: the WithOnError function: %w", panicked)))
+	}
+}
+
+// postponed reports whether err is nothing but a RetryAfter without a cause.
+//
+//nolint:errorlint // errors.As would overlook a failure that is joined to it.
+func postponed(err error) bool {
+	for ; err != nil; err = errors.Unwrap(err) {
+		if retry, ok := err.(*sqstream.RetryError); ok {
+			return retry.Err == nil
+		}
+	}
+	return false
+}
+
+// batchError fails an invocation. Its text leaves out the causes, which may
+// quote a body.
+type batchError struct {
+	failed, total int
+	causes        []error
+}
+
+func (e *batchError) Error() string {
+	return fmt.Sprintf("lambdasqs: %d of %d messages did not succeed, so the whole batch returns to the queue; "+
+		"to retry only those, set ReportBatchItemFailures on the event source mapping and pass WithReportBatchItemFailures", e.failed, e.total)
+}
+
+func (e *batchError) Unwrap() []error { return e.causes }
