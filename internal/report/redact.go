@@ -72,7 +72,7 @@ var parsedValue = regexp.MustCompile(
 	`(parsing |parsing time |cannot parse |extra text: |invalid duration |unknown unit |in duration |trying to unmarshal )` + quotedValue +
 		`|(cannot unmarshal number )(?:\S.*?)( into )` +
 		`|(invalid character )'(?:[^'\\]|\\.[^']*)'` +
-		`|(invalid value for \w+ field \w+: |invalid google\.protobuf\.\w+ value |unexpected token |invalid value )(?:` + quotedValue + `|[-\d]\S*)`)
+		`|(invalid value for \w+ field \w+: |invalid google\.protobuf\.\w+ value |syntax error \(line [\d:]+\): (?:unexpected token|invalid value) )(?:` + quotedValue + `|\S+)`)
 
 const quotedValue = `"(?:[^"\\]|\\.)*"`
 

@@ -94,6 +94,8 @@ func TestLogCutsWhatParsersQuote(t *testing.T) {
 	_, extra := time.Parse(time.DateOnly, "2020-01-02 777")
 	for _, err := range []error{
 		atoi, duration, extra,
+		errors.New("proto: syntax error (line 1:9): invalid value x777"),
+		errors.New(`proto: (line 1:9): invalid value for enum field state: "x 777"`),
 		unmarshal(`{"Small":777}`), unmarshal(`{"At":"x\"777"}`), unmarshal(`{"Quoted":"x777"}`),
 		unmarshal(`{"Number":"x777"}`), unmarshal(`{"Keys":{"x 777":true}}`), unmarshal(`{7`),
 	} {
