@@ -1,0 +1,95 @@
+package highlevel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/hook"
+	"github.com/sqstream/sqstream/internal/lease"
+	"github.com/sqstream/sqstream/internal/queue"
+	"github.com/sqstream/sqstream/internal/receive"
+	"github.com/sqstream/sqstream/internal/report"
+	"github.com/sqstream/sqstream/internal/send"
+	"github.com/sqstream/sqstream/internal/settings"
+	"github.com/sqstream/sqstream/lowlevel"
+)
+
+// Client sends and receives values of type T on one queue. It is safe for
+// concurrent use, and is meant to live as long as the program uses the queue.
+type Client[T any] struct {
+	codec    sqstream.Codec[T]
+	settings settings.Settings
+	api      *lowlevel.Client
+	receiver *receive.Receiver
+	senders  *send.Senders
+	sender   *send.Sender
+
+	abort     context.CancelFunc // abandons all requests
+	closing   context.Context    // ends when Close is called
+	setClosed context.CancelFunc
+	mu        sync.Mutex // orders setClosed with the start of a ProduceStream
+	streams   sync.WaitGroup
+	closed    chan struct{} // closed once closeErr is set
+	closeErr  error
+}
+
+// New returns a client for the queue at queueURL. api is usually an *sqs.Client.
+// New does no I/O, so a missing queue shows in the first call that needs it.
+func New[T any](api lowlevel.API, queueURL string, codec sqstream.Codec[T], opts ...Option) (*Client[T], error) {
+	c := &Client[T]{codec: codec, settings: settings.Settings{ShutdownTimeout: 25 * time.Second, WaitTime: maxWaitTime, OnError: report.Log}}
+	urlErr := queue.CheckURL(queueURL)
+	errs := []error{
+		check(!isNil(api), "the API is nil: pass an SQS client, such as sqs.NewFromConfig(cfg)"),
+		check(urlErr == nil, "%w", urlErr),
+		check(!isNil(codec), "the codec is nil: pass one, such as sqstream.JSON[T]()"),
+	}
+	for _, opt := range opts {
+		if opt == nil {
+			errs = append(errs, check(false, "an option is nil: leave it out"))
+		} else {
+			errs = append(errs, opt(&c.settings))
+		}
+	}
+	errs = append(errs, check(urlErr != nil || c.settings.DeadLetterURL != queueURL, "WithDeadLetterQueue names the queue itself: pass another queue's URL"))
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	hook.Sort(c.settings.Hooks)
+
+	ctx, abort := context.WithCancel(context.Background())
+	c.api, c.abort, c.closed = lowlevel.New(api), abort, make(chan struct{})
+	c.closing, c.setClosed = context.WithCancel(context.Background())
+	q := queue.New(ctx, c.api, queueURL)
+	c.senders = send.NewSenders(ctx, q, c.report)
+	c.sender = c.senders.For(queueURL)
+	c.receiver = &receive.Receiver{
+		Context:  ctx,
+		Queue:    q,
+		Keeper:   lease.NewKeeper(ctx, q, c.settings.MaxInFlight, c.report),
+		Settings: &c.settings,
+		Report:   c.report,
+		Copy:     c.senders.Copy,
+	}
+	return c, nil
+}
+
+func isNil[I any](i I) bool {
+	v := reflect.ValueOf(i)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+func (c *Client[T]) report(err error) {
+	panicked := catch.Panic(func() error {
+		c.settings.OnError(err)
+		return nil
+	})
+	if panicked != nil {
+		report.Log(errors.Join(err, fmt.Errorf("the WithOnError function: %w", panicked)))
+	}
+}

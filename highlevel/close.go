@@ -1,0 +1,62 @@
+package highlevel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/sqstream/sqstream/internal/fault"
+)
+
+// Close stops consumers and streams, finishes the sends under way, flushes acks, and
+// releases every message that is still held. Running handlers, and messages taken
+// from a stream whose stop function has not been called, first get the shutdown
+// timeout. Close blocks for that long at most, plus up to three seconds if handlers
+// or SQS do not respond. If ctx ends sooner, so does the handlers' time, and SQS gets
+// one more second.
+//
+// Close returns an error if work was cut short, or if a Dequeue left values
+// undelivered. Later calls return the same, and other methods return
+// [sqstream.ErrClosed].
+func (c *Client[T]) Close(ctx context.Context) error {
+	c.mu.Lock()
+	first := c.closing.Err() == nil
+	c.setClosed()
+	c.mu.Unlock()
+	if first {
+		c.closeErr = c.shutDown(ctx)
+		close(c.closed)
+	}
+	<-c.closed
+	return c.closeErr
+}
+
+// shutDown stops receiving first, since handlers may still send, move and ack.
+func (c *Client[T]) shutDown(ctx context.Context) error {
+	var hurry conc.WaitGroup
+	defer hurry.Wait()
+	hurry.Go(func() {
+		select {
+		case <-ctx.Done():
+			fault.Sleep(c.receiver.Context, time.Second)
+			c.abort()
+		case <-c.receiver.Context.Done():
+		}
+	})
+
+	deadline, errs := c.receiver.Close(ctx)
+	defer time.AfterFunc(time.Until(deadline), c.abort).Stop()
+	c.senders.Close()
+	if n := c.receiver.Keeper.Close(); n > 0 {
+		errs = append(errs, fmt.Errorf("sqstream: SQS did not confirm the ack or release of %d messages, which may be delivered again", n), ctx.Err())
+	}
+	c.abort()
+	c.receiver.Keeper.Wait()
+	c.senders.Wait()
+	c.streams.Wait()
+	c.api.Close()
+	return errors.Join(errs...)
+}

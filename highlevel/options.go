@@ -1,0 +1,142 @@
+package highlevel
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sqstream/sqstream/ack"
+	"github.com/sqstream/sqstream/internal/lease"
+	"github.com/sqstream/sqstream/internal/queue"
+	"github.com/sqstream/sqstream/internal/settings"
+)
+
+const maxWaitTime = 20 * time.Second
+
+// Option configures a [Client]. [New] returns an error for a value out of range.
+type Option func(*settings.Settings) error
+
+// WithAckMode sets which outcomes delete a message. The default is [ack.OnSuccess].
+func WithAckMode(mode ack.Mode) Option {
+	return func(s *settings.Settings) error {
+		s.AckMode = mode
+		return check(mode >= ack.OnSuccess && mode <= ack.Always, "WithAckMode(%d): pass ack.OnSuccess, ack.Explicit or ack.Always", int(mode))
+	}
+}
+
+// WithVisibilityTimeout sets the length of one lease: 1 s to 12 h, rounded up to
+// whole seconds. It is how long a crashed process's messages stay hidden, and no
+// limit on a handler. The default is the queue's own, or 30 s if that is 0 or
+// cannot be read.
+func WithVisibilityTimeout(d time.Duration) Option {
+	return func(s *settings.Settings) error {
+		s.Visibility = (d + time.Second - 1).Truncate(time.Second)
+		return checkRange("WithVisibilityTimeout", d, time.Second, lease.MaxVisibility)
+	}
+}
+
+// WithBackoff sets the delay before a failed message returns, given how often it has
+// been received. The default is [ack.Backoff]. The function is called concurrently.
+func WithBackoff(delay func(receiveCount int) time.Duration) Option {
+	return func(s *settings.Settings) error {
+		s.Backoff = delay
+		return check(delay != nil, "WithBackoff(nil): pass a function, or leave the option out")
+	}
+}
+
+// WithHandlerTimeout ends a message's context, and its renewal, d after it was
+// handed over: up to 12 h, or 0 for never, the default. If the message is still
+// unsettled a second later, it is reported and returns when its lease runs out, and
+// its worker goes on to other messages.
+func WithHandlerTimeout(d time.Duration) Option {
+	return func(s *settings.Settings) error {
+		s.HandlerTimeout = d
+		return checkRange("WithHandlerTimeout", d, 0, lease.MaxVisibility)
+	}
+}
+
+// WithShutdownTimeout sets the time that handed-over messages get after a stop: 0 to
+// 12 h. The default is 25 s, which fits the 30 s that ECS and Kubernetes allow.
+func WithShutdownTimeout(d time.Duration) Option {
+	return func(s *settings.Settings) error {
+		s.ShutdownTimeout = d
+		return checkRange("WithShutdownTimeout", d, 0, lease.MaxVisibility)
+	}
+}
+
+// WithReleaseDelay sets how long unstarted messages stay hidden after a stop: 0, the
+// default, to 12 h.
+func WithReleaseDelay(d time.Duration) Option {
+	return func(s *settings.Settings) error {
+		s.ReleaseDelay = d
+		return checkRange("WithReleaseDelay", d, 0, lease.MaxVisibility)
+	}
+}
+
+// WithMaxInFlight sets the most messages that the client holds at once, at least 1.
+// The default is 4,096, or twice the workers if that is more. Fetching also pauses
+// while 256 MiB of bodies are held.
+func WithMaxInFlight(n int) Option {
+	return func(s *settings.Settings) error {
+		s.MaxInFlight = n
+		return check(n >= 1, "WithMaxInFlight(%d): pass at least 1", n)
+	}
+}
+
+// WithWaitTime sets the length of a long poll: 1 s to 20 s, the default.
+func WithWaitTime(d time.Duration) Option {
+	return func(s *settings.Settings) error {
+		s.WaitTime = d
+		return checkRange("WithWaitTime", d, time.Second, maxWaitTime)
+	}
+}
+
+// WithDeadLetterQueue sets where permanent failures go. The default is the target
+// of the queue's redrive policy.
+func WithDeadLetterQueue(url string) Option {
+	return func(s *settings.Settings) error {
+		s.DeadLetterURL = url
+		err := queue.CheckURL(url)
+		return check(err == nil, "WithDeadLetterQueue: %w", err)
+	}
+}
+
+// WithGate sets a function that is called before each hand-over, concurrently.
+// While it blocks, nothing more is fetched and held messages stay leased, so it can
+// pause a consumer; the Wait method of a rate.Limiter fits it. It must return when
+// its context ends. If it fails, that is reported, and it is asked again.
+func WithGate(gate func(context.Context) error) Option {
+	return func(s *settings.Settings) error {
+		s.Gate = gate
+		return check(gate != nil, "WithGate(nil): pass a function, or leave the option out")
+	}
+}
+
+// WithUnorderedFIFO lets the Async methods read a FIFO queue, in no order.
+func WithUnorderedFIFO() Option {
+	return func(s *settings.Settings) error {
+		s.UnorderedFIFO = true
+		return nil
+	}
+}
+
+// WithOnError sets the function that gets every failure that no call returns. It is
+// called concurrently, and should return quickly. The default logs through
+// slog.Default, without bodies.
+func WithOnError(report func(error)) Option {
+	return func(s *settings.Settings) error {
+		s.OnError = report
+		return check(report != nil, "WithOnError(nil): pass a function, or leave the option out")
+	}
+}
+
+func checkRange(name string, d, least, most time.Duration) error {
+	return check(d >= least && d <= most, "%s(%v): pass %v to %v", name, d, least, most)
+}
+
+func check(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf("sqstream: "+format, args...)
+}

@@ -1,0 +1,113 @@
+package highlevel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/send"
+)
+
+// Produce sends one message, and blocks until SQS has accepted it or it has failed.
+// Passing faults are retried for up to 30 s. An illegal message fails with
+// [sqstream.ErrInvalidMessage] before it is sent.
+//
+// A lone call is sent at once; concurrent calls share batches, in no order among
+// themselves. If ctx ends, Produce returns its error: a message that was still
+// queued is not sent, while one in a request under way may arrive.
+func (c *Client[T]) Produce(ctx context.Context, body T, opts ...sqstream.SendOption) (sqstream.Sent, error) {
+	m := sqstream.Outgoing[T]{Body: body}
+	for _, opt := range opts {
+		opt(&m.Headers)
+	}
+	sent := c.sender.Send(ctx, c.encode(ctx, &m))
+	return sent, sent.Err
+}
+
+// BatchProduce sends any number of messages, and blocks until each has a result. It
+// returns one result for each, in order, and their errors joined. Cancelling works
+// as in [Client.Produce].
+//
+// On a FIFO queue each group keeps its order: after a failure, the rest of that
+// group fails with [sqstream.ErrOutOfOrder]. On a standard queue one bad message
+// fails no other.
+func (c *Client[T]) BatchProduce(ctx context.Context, msgs []sqstream.Outgoing[T]) ([]sqstream.Sent, error) {
+	results := make([]sqstream.Sent, 0, len(msgs))
+	var errs []error
+	var pending []*send.Entry
+	// Results are collected along the way, so that encoded bodies do not pile up.
+	collect := func(all bool) {
+		for ; len(pending) > 0 && (all || pending[0].Finished()); pending[0], pending = nil, pending[1:] {
+			sent := pending[0].Wait()
+			if sent.Err != nil {
+				errs = append(errs, fmt.Errorf("message %d: %w", len(results), sent.Err))
+			}
+			results = append(results, sent)
+		}
+	}
+	sequence := c.sender.Sequence(ctx, true)
+	for i := range msgs {
+		e := c.encode(ctx, &msgs[i])
+		sequence.Add(e)
+		pending = append(pending, e)
+		collect(false)
+	}
+	sequence.Flush()
+	collect(true)
+	return results, errors.Join(errs...)
+}
+
+// ProduceStream sends the messages from in, and returns at once with a channel of
+// their results: one for each message taken, in order. Read it to its end, since
+// sending pauses while a few thousand results are unread. FIFO order is kept as in
+// [Client.BatchProduce], so a group that has failed stays failed on this stream.
+//
+// When in is closed, ctx ends or the client is closed, no more is taken, and the
+// channel is closed after the last result. The end of ctx also fails the messages
+// that were still queued. From then on, or from Close, a reader that stays away for
+// a second is taken to have left, and unread failures are reported instead.
+func (c *Client[T]) ProduceStream(ctx context.Context, in <-chan sqstream.Outgoing[T]) <-chan sqstream.Sent {
+	out := make(chan sqstream.Sent)
+	run := func(closing context.Context) {
+		defer close(out)
+		send.Stream(ctx, closing, c.sender, in, out, func(m *sqstream.Outgoing[T]) *send.Entry { return c.encode(ctx, m) })
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing.Err() == nil {
+		c.streams.Go(func() { run(c.closing) })
+	} else {
+		go run(context.Background()) // To answer each message with ErrClosed.
+	}
+	return out
+}
+
+// encode turns m into an entry, which carries the error if that fails.
+func (c *Client[T]) encode(ctx context.Context, m *sqstream.Outgoing[T]) *send.Entry {
+	e := &send.Entry{Outgoing: sqstream.Outgoing[string]{Headers: m.Headers}, Err: ctx.Err()}
+	if e.Err != nil {
+		return e
+	}
+	err := catch.Panic(func() (err error) {
+		e.Body, err = c.codec.Encode(m.Body)
+		return err
+	})
+	if err != nil {
+		e.Err = send.Invalid(fmt.Errorf("encode: %w", err))
+	}
+	for _, h := range c.settings.Hooks {
+		if h.BeforeSend == nil || e.Err != nil {
+			continue
+		}
+		e.Attributes = maps.Clone(e.Attributes)
+		var onResult func(sqstream.Sent)
+		onResult, e.Err = h.BeforeSend(ctx, c.receiver.Queue.URL, &e.Outgoing, func() int { return c.sender.MaxSize(ctx) })
+		if onResult != nil {
+			e.OnResult = append(e.OnResult, onResult)
+		}
+	}
+	return e
+}

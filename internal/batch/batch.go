@@ -1,0 +1,197 @@
+// Package batch gathers items into SQS-sized batches, for sends, deletes and
+// visibility changes alike.
+package batch
+
+import (
+	"sync"
+	"time"
+
+	"github.com/sqstream/sqstream/internal/stack"
+	"github.com/sqstream/sqstream/lowlevel"
+)
+
+const (
+	// Awaited, as the linger of an item, says that a caller between Enter and Leave
+	// is blocked on it. It leaves at once if no other caller could join it, and
+	// otherwise gives them awaitedLinger: callers that were just answered are
+	// usually back within that time.
+	Awaited       time.Duration = -1
+	awaitedLinger               = time.Millisecond
+
+	// maxRunning bounds open requests. It allows 30,000 items a second at a round
+	// trip of 80 ms.
+	maxRunning = 256
+)
+
+// Batcher passes items to Run in batches of up to ten. It has goroutines only
+// while Run is running, and never calls Run from the goroutine of its caller.
+// Set the exported fields before first use.
+type Batcher[T any] struct {
+	// Run makes the request for one batch. Several run at once.
+	Run func([]T)
+	// Size, if set, gives an item's bytes, and MaxBytes the most in a batch.
+	Size     func(T) int
+	MaxBytes int
+	// Key, if set, names an item's lane. A lane's items keep their order, and only
+	// one batch with items of that lane runs at a time.
+	Key func(T) string
+
+	mu         sync.Mutex
+	lanes      map[string]*lane[T]
+	ready      []*lane[T] // lanes that have items and may run
+	readyItems int
+	due        time.Time // when a batch leaves even if it is not full; zero is now
+	timer      *time.Timer
+	running    int
+	callers    int
+	runs       sync.WaitGroup
+}
+
+type lane[T any] struct {
+	key   string
+	items []T
+	busy  bool
+}
+
+// Add queues an item, to leave as soon as its batch is full, or after linger. It
+// does not block.
+func (b *Batcher[T]) Add(item T, linger time.Duration) {
+	key := ""
+	if b.Key != nil {
+		key = b.Key(item)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	l := b.lanes[key]
+	if l == nil {
+		if b.lanes == nil {
+			b.lanes = make(map[string]*lane[T])
+		}
+		l = &lane[T]{key: key, items: make([]T, 0, lowlevel.MaxBatch)}
+		b.lanes[key] = l
+	}
+	l.items = append(l.items, item)
+	if l.busy {
+		return
+	}
+	if len(l.items) == 1 {
+		b.ready = append(b.ready, l)
+	}
+	b.readyItems++
+	if linger == Awaited && b.readyItems < b.callers {
+		linger = awaitedLinger
+	}
+	now := time.Now()
+	if due := now.Add(linger); b.readyItems == 1 || due.Before(b.due) {
+		b.setDue(due, now)
+	}
+	b.dispatch(now)
+}
+
+// Flush lets the items that are queued now linger for no longer than d.
+func (b *Batcher[T]) Flush(d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	if due := now.Add(d); b.readyItems > 0 && due.Before(b.due) {
+		b.setDue(due, now)
+	}
+	b.dispatch(now)
+}
+
+// Enter counts a caller that is about to add an [Awaited] item and wait for it.
+func (b *Batcher[T]) Enter() { b.count(1) }
+
+// Leave undoes Enter.
+func (b *Batcher[T]) Leave() { b.count(-1) }
+
+func (b *Batcher[T]) count(callers int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.callers += callers
+}
+
+// Wait sends off what is queued, and waits until nothing runs. Only Run itself may
+// add items meanwhile.
+func (b *Batcher[T]) Wait() {
+	b.Flush(0)
+	b.runs.Wait()
+}
+
+func (b *Batcher[T]) setDue(due, now time.Time) {
+	b.due = due
+	switch wait := due.Sub(now); {
+	case wait <= 0:
+	case b.timer == nil:
+		b.timer = time.AfterFunc(wait, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.dispatch(time.Now())
+		})
+	default:
+		b.timer.Reset(wait)
+	}
+}
+
+func (b *Batcher[T]) dispatch(now time.Time) {
+	for b.running < maxRunning && (b.readyItems >= lowlevel.MaxBatch || b.readyItems > 0 && !now.Before(b.due)) {
+		items, taken := b.cut()
+		if b.readyItems == 0 && b.timer != nil {
+			b.timer.Stop()
+		}
+		b.running++
+		b.runs.Go(func() {
+			stack.Grow()
+			b.Run(items)
+			b.finish(taken)
+		})
+	}
+}
+
+// cut takes a batch from the front of the ready lanes, and returns the lanes that
+// it made busy.
+func (b *Batcher[T]) cut() (items []T, taken []*lane[T]) {
+	items = make([]T, 0, min(b.readyItems, lowlevel.MaxBatch))
+	bytes := 0
+	for full := false; !full && len(b.ready) > 0; {
+		l, n := b.ready[0], 0
+		for ; n < len(l.items); n++ {
+			if b.Size != nil {
+				bytes += b.Size(l.items[n])
+			}
+			if full = len(items) == lowlevel.MaxBatch || len(items) > 0 && bytes > b.MaxBytes; full {
+				break
+			}
+			items = append(items, l.items[n])
+		}
+		clear(l.items[:n])
+		l.items = l.items[n:]
+		b.readyItems -= n
+		if l.busy = b.Key != nil && n > 0; l.busy {
+			b.readyItems -= len(l.items)
+			taken = append(taken, l)
+		}
+		if l.busy || len(l.items) == 0 {
+			b.ready[0] = nil
+			b.ready = b.ready[1:]
+		}
+	}
+	return items, taken
+}
+
+func (b *Batcher[T]) finish(taken []*lane[T]) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.running--
+	for _, l := range taken {
+		l.busy = false
+		if len(l.items) == 0 {
+			delete(b.lanes, l.key)
+			continue
+		}
+		b.ready = append(b.ready, l)
+		b.readyItems += len(l.items)
+		b.due = time.Time{} // These have waited a round trip already.
+	}
+	b.dispatch(time.Now())
+}

@@ -1,0 +1,62 @@
+// Package hook holds the four moments at which the packages under ext/ step into
+// a message's life.
+package hook
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sqstream/sqstream"
+)
+
+// Hooks is one extension. Any field may be nil. The functions are called
+// concurrently, with no lock held.
+type Hooks struct {
+	// BeforeSend runs in the caller's goroutine, after encoding and before
+	// validation. It may change m, whose attribute map is a copy, or nil. If it
+	// returns a function, that gets the result. Moved and re-sent messages go out as
+	// they came, without it.
+	//
+	// Hooks marked Late run after the others. maxSize is the queue's limit on a
+	// message, and may wait for a look-up.
+	BeforeSend func(ctx context.Context, queueURL string, m *sqstream.Outgoing[string], maxSize func() int) (sent func(sqstream.Sent), err error)
+	Late       bool
+
+	// BeforeDecode runs under lease, and returns the text to decode in place of
+	// body. Its error becomes the cause of a DecodeError. ctx ends when the lease is
+	// lost or the consumer stops. meta must not be changed.
+	BeforeDecode func(ctx context.Context, meta *sqstream.Metadata, body string) (string, error)
+
+	// HandOver returns the context of a message that is about to be handed over,
+	// derived from ctx. If it returns a function, that gets the outcome, once, and
+	// must not block; the outcome is ErrUntaken if a stream's reader never took it.
+	HandOver func(ctx context.Context, meta *sqstream.Metadata) (_ context.Context, settled func(error))
+
+	// AfterDelete runs once SQS has confirmed a delete, except that of a dequeued
+	// value that nobody took. It may block until ctx ends,
+	// and Close waits for it. Its error is reported.
+	AfterDelete func(ctx context.Context, meta *sqstream.Metadata, reason Reason) error
+}
+
+// Sort puts hooks in the order in which they run.
+func Sort(hooks []Hooks) {
+	early := slices.DeleteFunc(slices.Clone(hooks), func(h Hooks) bool { return h.Late })
+	late := slices.DeleteFunc(slices.Clone(hooks), func(h Hooks) bool { return !h.Late })
+	copy(hooks, append(early, late...))
+}
+
+// Reason is why a message was deleted.
+type Reason int
+
+const (
+	// Consumed means that it succeeded, or that a reader took it from a Dequeue.
+	Consumed Reason = iota
+	// Moved means that a copy of it lives on.
+	Moved
+	// Discarded means that it failed under ack.Always.
+	Discarded
+)
+
+// ErrUntaken is the outcome of a message that was offered and given back at a stop.
+var ErrUntaken = errors.New("the stream ended before its reader took the message")

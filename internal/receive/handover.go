@@ -1,0 +1,204 @@
+package receive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+	"weak"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/body"
+	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/fault"
+	"github.com/sqstream/sqstream/internal/hook"
+)
+
+var errTimeout = fmt.Errorf("the handler timeout has passed: %w", context.DeadlineExceeded)
+
+// decoded is a delivery and its value.
+type decoded[T any] struct {
+	*delivery
+	value T
+}
+
+// prepare decodes j's messages and takes them through the gate. It returns those
+// that are to be handed over. The undecodable ones go to refuse.
+func prepare[T any](j *job, codec sqstream.Codec[T], refuse func(*delivery, error)) []decoded[T] {
+	s := j.session
+	prepared := make([]decoded[T], 0, len(j.deliveries))
+	for _, d := range j.deliveries {
+		value, err := decode(d, codec)
+		if err == nil {
+			d.askGate()
+		}
+		s.mu.Lock()
+		d.leaveGate()
+		s.advance()
+		s.mu.Unlock()
+		if err == nil || d.ctx.Err() != nil { // Cut short, it is not to blame, and will not start.
+			prepared = append(prepared, decoded[T]{d, value})
+		} else {
+			refuse(d, &sqstream.DecodeError{Metadata: d.meta, Err: err})
+		}
+	}
+	return prepared
+}
+
+func decode[T any](d *delivery, codec sqstream.Codec[T]) (value T, err error) {
+	text := d.meta.RawBody
+	err = catch.Panic(func() (err error) {
+		for _, h := range d.session.Settings.Hooks {
+			if h.BeforeDecode == nil {
+				continue
+			}
+			before := len(text)
+			if text, err = h.BeforeDecode(d.ctx, &d.meta, text); err != nil {
+				return err
+			}
+			d.lease.Grow(max(len(text)-before, 0))
+		}
+		if value, err = codec.Decode(text); err != nil && body.IsPointer(text) {
+			return body.ErrPointer
+		}
+		return err
+	})
+	return value, err
+}
+
+// askGate returns when the gate lets d through, or d's context ends.
+func (d *delivery) askGate() {
+	s := d.session
+	for failures := 1; s.Settings.Gate != nil && d.ctx.Err() == nil; failures++ {
+		err := catch.Panic(func() error { return s.Settings.Gate(d.ctx) })
+		if err == nil || d.ctx.Err() != nil {
+			return
+		}
+		s.Report(fmt.Errorf("sqstream: the gate failed, and will be asked again: %w", err))
+		fault.Sleep(d.ctx, fault.Backoff(failures))
+	}
+}
+
+func (d *delivery) leaveGate() {
+	if d.gated {
+		d.gated = false
+		d.session.gating--
+	}
+}
+
+// begin hands d over, unless its lease is lost or the session is stopping.
+func (d *delivery) begin() bool {
+	s := d.session
+	switch {
+	case d.state != taken:
+		return false
+	case s.ctx.Err() != nil:
+		d.block(0)
+		d.giveBack()
+		return false
+	case !d.lease.Valid(time.Now()):
+		return false // Its timer is about to say so.
+	}
+	d.state = handed
+	return true
+}
+
+// delivering says how a message will reach the user.
+type delivering int
+
+const (
+	toHandler delivering = iota // at once, and the worker waits for the outcome
+	toCaller                    // at once, and the message may be dropped
+	toChannel                   // when the reader comes, and the message may be dropped
+)
+
+// message returns the message to hand over, or nil if it may not be started.
+func (p decoded[T]) message(how delivering) *sqstream.Message[T] {
+	d, s := p.delivery, p.session
+	t := &ticket{d}
+	s.mu.Lock()
+	if !d.begin() {
+		s.mu.Unlock()
+		return nil
+	}
+	if how != toHandler {
+		d.ticket, d.watched, d.job.pinned = weak.Make(t), true, true
+	}
+	if timeout := s.Settings.HandlerTimeout; timeout > 0 && how == toHandler {
+		ctx, stopTimer := context.WithTimeoutCause(d.ctx, timeout, errTimeout)
+		cancel := d.cancel
+		d.ctx, d.cancel = ctx, func(cause error) {
+			cancel(cause)
+			stopTimer()
+		}
+	}
+	ctx := d.ctx
+	s.mu.Unlock()
+	return sqstream.NewMessage(d.announce(ctx), p.value, d.meta, t.done)
+}
+
+// announce runs the hand-over hooks, and returns the context that they made.
+func (d *delivery) announce(ctx context.Context) context.Context {
+	for _, h := range d.session.Settings.Hooks {
+		if h.HandOver == nil {
+			continue
+		}
+		var settled func(error)
+		if ctx, settled = h.HandOver(ctx, &d.meta); settled == nil {
+			continue
+		}
+		d.session.mu.Lock()
+		outer := d.observer
+		d.observer = func(err error) {
+			if settled(err); outer != nil {
+				outer(err)
+			}
+		}
+		d.session.mu.Unlock()
+	}
+	return ctx
+}
+
+// startClock starts the handler timeout of a message that a reader now has.
+func (d *delivery) startClock() {
+	s := d.session
+	if s.Settings.HandlerTimeout == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d.state != handed {
+		return
+	}
+	d.timer = time.AfterFunc(s.Settings.HandlerTimeout, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if d.state == handed {
+			d.cancel(errTimeout)
+			d.timer = time.AfterFunc(grace, func() { d.abandon(errTimeout) })
+		}
+	})
+}
+
+// takeBack releases a message that was offered, and that nobody took.
+func (d *delivery) takeBack() {
+	s := d.session
+	s.mu.Lock()
+	if d.state == handed && d.claim() {
+		d.unclaim()
+	}
+	s.mu.Unlock()
+	d.observe(hook.ErrUntaken)
+}
+
+// find returns the delivery that r handed out as m.
+func find[T any](r *Receiver, m *sqstream.Message[T]) (*delivery, error) {
+	if m == nil {
+		return nil, errors.New("sqstream: the message is nil")
+	}
+	d, ok := m.Context().Value(deliveryKey{}).(*delivery)
+	if !ok || d.session.Receiver != r || d.meta.ReceiptHandle != m.ReceiptHandle {
+		return nil, fmt.Errorf("sqstream: message %s is not one that this client handed out to be acked: peeked messages cannot be, and the parts of a Split take Done", m.ID)
+	}
+	return d, nil
+}

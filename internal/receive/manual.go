@@ -1,0 +1,127 @@
+package receive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/batch"
+	"github.com/sqstream/sqstream/internal/hook"
+	"github.com/sqstream/sqstream/internal/lease"
+)
+
+var errSettled = errors.New("it has been settled already")
+
+// Ack deletes msgs, and waits for the results.
+func Ack[T any](ctx context.Context, r *Receiver, msgs ...*sqstream.Message[T]) error {
+	linger := lease.Lazily
+	if len(msgs) == 1 {
+		linger = batch.Awaited
+		defer r.Keeper.Awaiting()()
+	}
+	var errs []error
+	started := make([]*delivery, 0, len(msgs))
+	for _, m := range msgs {
+		d, err := find(r, m)
+		if err == nil {
+			err = d.wrap(d.ack(hook.Consumed, linger))
+		}
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		m.Done(nil)
+		started = append(started, d)
+	}
+	if len(msgs) > 1 {
+		r.Keeper.Flush()
+	}
+	for _, d := range started {
+		errs = append(errs, d.wrap(d.wait(ctx)))
+	}
+	if len(errs) == 1 {
+		return errs[0]
+	}
+	return errors.Join(errs...)
+}
+
+// ack starts d's delete, or joins the one under way. The caller then waits.
+func (d *delivery) ack(reason hook.Reason, linger time.Duration) error {
+	s := d.session
+	s.mu.Lock()
+	if d.claim() {
+		d.delete(reason, linger)
+	} else if !d.deleting {
+		s.mu.Unlock()
+		return errSettled
+	}
+	d.awaited++
+	s.mu.Unlock()
+	d.observe(nil)
+	return nil
+}
+
+// Nack brings m back after delay, and waits for the result.
+func Nack[T any](ctx context.Context, r *Receiver, m *sqstream.Message[T], delay time.Duration) error {
+	d, err := find(r, m)
+	if err != nil {
+		return err
+	}
+	d.session.mu.Lock()
+	if err = d.unsettled(); err == nil {
+		d.claim()
+		d.awaited++
+		d.retry(delay, batch.Awaited)
+	}
+	d.session.mu.Unlock()
+	if err != nil {
+		return d.wrap(err)
+	}
+	outcome := sqstream.RetryAfter(delay, nil)
+	d.observe(outcome)
+	m.Done(outcome)
+	return d.wrap(d.wait(ctx))
+}
+
+// Move copies m to another queue and deletes it. If the copy fails, m stays unsettled.
+func Move[T any](ctx context.Context, r *Receiver, m *sqstream.Message[T], queueURL string) error {
+	d, err := find(r, m)
+	if err != nil {
+		return err
+	}
+	d.session.mu.Lock()
+	err = d.unsettled()
+	d.session.mu.Unlock()
+	if err == nil {
+		err = r.Copy(ctx, queueURL, &d.meta)
+	}
+	if err != nil {
+		return d.wrap(err)
+	}
+	defer r.Keeper.Awaiting()()
+	if err := d.ack(hook.Moved, batch.Awaited); err != nil {
+		return d.wrap(err)
+	}
+	m.Done(nil)
+	return d.wrap(d.wait(ctx))
+}
+
+// unsettled says why d can no longer be nacked or moved, if so.
+func (d *delivery) unsettled() error {
+	switch {
+	case d.claimed:
+		return errSettled
+	case d.forsaken:
+		return fmt.Errorf("%w: %w", sqstream.ErrLeaseLost, context.Cause(d.ctx))
+	}
+	return nil
+}
+
+func (d *delivery) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &sqstream.MessageError{Metadata: d.meta, Err: err}
+}

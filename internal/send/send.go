@@ -1,0 +1,160 @@
+// Package send validates messages, and sends them in shared batches with retries.
+package send
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/batch"
+	"github.com/sqstream/sqstream/internal/queue"
+)
+
+// Sender sends to one queue. It is safe for concurrent use.
+type Sender struct {
+	// Sent and Failed count results.
+	Sent, Failed atomic.Int64
+
+	queue  *queue.Queue
+	ctx    context.Context
+	report func(error)
+
+	batcher batch.Batcher[*Entry]
+	// needsDedupID is set once SQS has refused a message for want of one.
+	needsDedupID atomic.Bool
+
+	mu     sync.RWMutex
+	closed bool
+}
+
+func newSender(ctx context.Context, q *queue.Queue, report func(error)) *Sender {
+	s := &Sender{queue: q, ctx: ctx, report: report}
+	s.batcher.Run = s.run
+	s.batcher.Size, s.batcher.MaxBytes = func(e *Entry) int { return e.size }, queue.MaxMessageSize
+	if q.FIFO {
+		s.batcher.Key = func(e *Entry) string { return e.GroupID }
+	}
+	return s
+}
+
+// Entry is one message on its way out.
+type Entry struct {
+	sqstream.Outgoing[string]
+	// Err, if set beforehand, is the entry's result, and nothing is sent.
+	Err error
+	// OnResult get the result before anyone who waits for it does.
+	OnResult []func(sqstream.Sent)
+
+	sender   *Sender
+	ctx      context.Context // the caller's: once it ends, the entry is not tried again
+	size     int
+	sequence *Sequence
+	position int
+
+	result sqstream.Sent
+	done   chan struct{}
+}
+
+// Wait returns the entry's result, or its context's error if that ends first. In
+// that case a request that is under way may still deliver the message.
+func (e *Entry) Wait() sqstream.Sent {
+	select {
+	case <-e.done:
+	case <-e.ctx.Done():
+		if !e.Finished() {
+			return sqstream.Sent{Err: e.ctx.Err()}
+		}
+	}
+	return e.result
+}
+
+// Finished reports whether the entry has its result.
+func (e *Entry) Finished() bool {
+	select {
+	case <-e.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (e *Entry) finish(result sqstream.Sent) {
+	e.result = result
+	if e.sequence != nil {
+		e.sequence.record(e)
+	}
+	for _, onResult := range slices.Backward(e.OnResult) {
+		onResult(result)
+	}
+	if result.Err == nil {
+		e.sender.Sent.Add(1)
+	} else {
+		e.sender.Failed.Add(1)
+	}
+	e.Body = "" // Its result may wait a long time for a reader.
+	close(e.done)
+}
+
+func (e *Entry) fail(err error) { e.finish(sqstream.Sent{Err: err}) }
+
+// Send sends e, sharing a batch with concurrent callers, and waits as
+// [Entry.Wait] does.
+func (s *Sender) Send(ctx context.Context, e *Entry) sqstream.Sent {
+	s.batcher.Enter()
+	defer s.batcher.Leave()
+	s.check(ctx, e)
+	s.submit(e, batch.Awaited)
+	return e.Wait()
+}
+
+// MaxSize returns the queue's limit on a message. It may wait for a look-up.
+func (s *Sender) MaxSize(ctx context.Context) int {
+	return s.queue.AwaitSettings(ctx).MaxMessageSize
+}
+
+// check binds e to its caller, and sets e.Err if it is not to be sent.
+func (s *Sender) check(ctx context.Context, e *Entry) {
+	e.sender, e.ctx, e.done, e.size = s, ctx, make(chan struct{}), Size(&e.Outgoing)
+	// The entry can outlive a cancelled call, whose caller may then reuse the map.
+	e.Attributes = maps.Clone(e.Attributes)
+	if e.Err != nil {
+		return
+	}
+	limit := queue.MaxMessageSize
+	if e.size > queue.MinMessageSize && e.size <= limit {
+		limit = s.MaxSize(ctx)
+	}
+	if e.size > limit {
+		e.Err = Invalid(fmt.Errorf("its body and attributes are %d bytes, over the limit of %d: package ext/compress or ext/s3offload can help", e.size, limit))
+	} else if err := validate(&e.Outgoing, s.queue.FIFO); err != nil {
+		e.Err = Invalid(err)
+	} else {
+		e.Err = ctx.Err()
+	}
+}
+
+func (s *Sender) submit(e *Entry, linger time.Duration) {
+	err := e.Err
+	s.mu.RLock()
+	if s.closed {
+		err = sqstream.ErrClosed
+	} else if err == nil {
+		s.batcher.Add(e, linger)
+	}
+	s.mu.RUnlock()
+	if err != nil {
+		e.fail(err)
+	}
+}
+
+func (s *Sender) close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.batcher.Wait()
+}

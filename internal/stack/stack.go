@@ -1,0 +1,14 @@
+// Package stack prepares goroutines for a call into the SDK.
+package stack
+
+import "runtime"
+
+// Grow enlarges the calling goroutine's stack to what the SDK's middleware needs.
+// Left to itself the stack doubles several times deep inside the call, and each
+// time every frame is copied and adjusted. Here there is almost nothing to copy.
+//
+//go:noinline
+func Grow() {
+	var frame [20 << 10]byte
+	runtime.KeepAlive(&frame)
+}
