@@ -13,8 +13,13 @@ import (
 	"github.com/sqstream/sqstream/internal/lease"
 )
 
-// shortWait is the shortest poll: the SDK cannot send a wait of zero.
-const shortWait = time.Second
+const (
+	// shortWait is the shortest poll: the SDK cannot send a wait of zero.
+	shortWait = time.Second
+	// Up to serialRead messages are read one reply after another. Parallel polls are
+	// faster, but those that find the queue dry hold the caller up for shortWait.
+	serialRead = 10 * maxBatch
+)
 
 // quota ends a session once it has enough messages, or the queue has no more.
 type quota struct {
@@ -61,7 +66,7 @@ func (q *quota) over() bool { return q.dry || q.got || !q.lasts(0) }
 // collect runs a session until n messages have been through work.
 func (r *Receiver) collect(ctx context.Context, n int, peeking bool, work func(*job)) error {
 	q := &quota{left: n, peeking: peeking, begun: time.Now(), deadline: time.Now().Add(r.Settings.WaitTime)}
-	s, err := r.start(ctx, plan{work: work, workers: 1, parallel: true, unordered: peeking, quota: q})
+	s, err := r.start(ctx, plan{work: work, workers: 1, parallel: peeking || n > serialRead, unordered: peeking, quota: q})
 	if err != nil {
 		return err
 	}
