@@ -51,7 +51,7 @@ func (d jsonDecoder[T]) decode(s string) (zero T, _ error) {
 	if !d.nilable && strings.Trim(s, " \t\r\n") == "null" {
 		return zero, fmt.Errorf("the body is null, which a %v cannot be", reflect.TypeFor[T]())
 	}
-	if !d.notification && isNotification(s) {
+	if !d.notification && body.IsNotification(s) {
 		return zero, fmt.Errorf("the body is an SNS notification, not a %v: wrap the codec in SNS from package ext/envelope, or turn on raw message delivery", reflect.TypeFor[T]())
 	}
 	if d.fast {

@@ -5,25 +5,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	fastjson "github.com/go-json-experiment/json/v1"
 )
 
 var notificationKeys = []string{
 	"Type", "MessageId", "TopicArn", "Subject", "Message", "MessageAttributes", "Timestamp",
 	"SequenceNumber", "SignatureVersion", "Signature", "SigningCertURL", "UnsubscribeURL",
-}
-
-// isNotification reports whether s is the envelope that SNS puts around a message.
-func isNotification(s string) bool {
-	if !strings.Contains(s, `TopicArn"`) {
-		return false
-	}
-	var n struct {
-		Type, TopicArn string
-		Message        *string
-	}
-	return fastjson.Unmarshal([]byte(s), &n) == nil && n.Type == "Notification" && n.TopicArn != "" && n.Message != nil
 }
 
 // modelsNotification reports whether t is meant to hold an SNS notification: it

@@ -2,7 +2,6 @@ package lowlevel
 
 import (
 	"context"
-	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/system"
 )
 
 // Receive holds the parameters of a receive. The SDK leaves zeros out of the
@@ -67,26 +67,7 @@ func metadata(queueURL string, m *types.Message) sqstream.Metadata {
 		QueueURL:      queueURL,
 		RawBody:       text(m.Body),
 	}
-	for name, value := range m.Attributes {
-		switch name {
-		case "ApproximateReceiveCount":
-			meta.ReceiveCount, _ = strconv.Atoi(value)
-		case "SentTimestamp":
-			if ms, err := strconv.ParseInt(value, 10, 64); err == nil {
-				meta.SentAt = time.UnixMilli(ms)
-			}
-		case "MessageGroupId":
-			meta.GroupID = value
-		case "MessageDeduplicationId":
-			meta.DedupID = value
-		case "SequenceNumber":
-			meta.SequenceNumber = value
-		case "AWSTraceHeader":
-			meta.TraceHeader = value
-		case "DeadLetterQueueSourceArn":
-			meta.DeadLetterSource = value
-		}
-	}
+	system.Fill(&meta, m.Attributes)
 	if len(m.MessageAttributes) > 0 {
 		meta.Attributes = make(map[string]sqstream.Attribute, len(m.MessageAttributes))
 	}

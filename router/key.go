@@ -3,7 +3,6 @@ package router
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/sqstream/sqstream"
 )
@@ -48,12 +47,3 @@ func complete(key, paths Key, body string) (Key, error) {
 }
 
 const notificationAdvice = "the body is an SNS notification: pass router.WithEnvelope(envelope.SNS(sqstream.String())) to router.New, or turn on raw message delivery, which routing by attributes needs"
-
-// isNotification reports whether body is the envelope that SNS puts around a message.
-func isNotification(body string) bool {
-	if !strings.Contains(body, `"TopicArn"`) {
-		return false
-	}
-	found, _ := readFields(body, Key{"Type", "TopicArn"})
-	return found.Type == "Notification" && found.SubType != ""
-}

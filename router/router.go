@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sqstream/sqstream"
+	wire "github.com/sqstream/sqstream/internal/body"
 )
 
 // ErrNoRoute means that no route matched a message. The error that wraps it
@@ -71,7 +72,7 @@ func (r *Router) Dispatch(ctx context.Context, m *sqstream.Message[string]) erro
 	if handlers := r.routes.match(key); len(handlers) > 0 {
 		return runHandlers(ctx, m, body, handlers)
 	}
-	if isNotification(body) {
+	if wire.IsNotification(body) {
 		// As a DecodeError it stays on the queue in every ack mode.
 		return &sqstream.DecodeError{Metadata: m.Metadata, Err: fmt.Errorf("%w: %s", noRoute(key), notificationAdvice)}
 	}

@@ -2,31 +2,22 @@ package lambdasqs
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/system"
 )
 
 func metadata(r events.SQSMessage) sqstream.Metadata {
 	meta := sqstream.Metadata{
-		ID:               r.MessageId,
-		ReceiptHandle:    r.ReceiptHandle,
-		QueueURL:         queueURL(r.EventSourceARN),
-		RawBody:          r.Body,
-		GroupID:          r.Attributes["MessageGroupId"],
-		DedupID:          r.Attributes["MessageDeduplicationId"],
-		SequenceNumber:   r.Attributes["SequenceNumber"],
-		TraceHeader:      r.Attributes["AWSTraceHeader"],
-		DeadLetterSource: r.Attributes["DeadLetterQueueSourceArn"],
+		ID:            r.MessageId,
+		ReceiptHandle: r.ReceiptHandle,
+		QueueURL:      queueURL(r.EventSourceARN),
+		RawBody:       r.Body,
 	}
-	meta.ReceiveCount, _ = strconv.Atoi(r.Attributes["ApproximateReceiveCount"])
-	if ms, err := strconv.ParseInt(r.Attributes["SentTimestamp"], 10, 64); err == nil {
-		meta.SentAt = time.UnixMilli(ms)
-	}
+	system.Fill(&meta, r.Attributes)
 	if len(r.MessageAttributes) > 0 {
 		meta.Attributes = make(map[string]sqstream.Attribute, len(r.MessageAttributes))
 	}
