@@ -98,7 +98,8 @@ func (q *Sequence) record(e *Entry) {
 	if at, ok := q.failedAt[e.GroupID]; q.ordered() && (!ok || e.position < at) {
 		q.failedAt[e.GroupID] = e.position
 	}
-	if q.finite && q.halted == nil && hopeless(err) {
+	// A failure from before the send, such as a hook's, says nothing about the queue.
+	if q.finite && q.halted == nil && e.Err == nil && hopeless(err) {
 		q.halted = err
 	}
 }
