@@ -8,6 +8,7 @@ import (
 
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/hook"
 	"github.com/sqstream/sqstream/internal/send"
 )
 
@@ -98,13 +99,17 @@ func (c *Client[T]) encode(ctx context.Context, m *sqstream.Outgoing[T]) *send.E
 	if err != nil {
 		e.Err = send.Invalid(fmt.Errorf("encode: %w", err))
 	}
+	if len(c.settings.Hooks) == 0 {
+		return e
+	}
+	e.Attributes = maps.Clone(e.Attributes)
+	hooked := &hook.Send{Outgoing: &e.Outgoing, Queue: c.receiver.Queue}
 	for _, h := range c.settings.Hooks {
 		if h.BeforeSend == nil || e.Err != nil {
 			continue
 		}
-		e.Attributes = maps.Clone(e.Attributes)
 		var onResult func(sqstream.Sent)
-		onResult, e.Err = h.BeforeSend(ctx, c.receiver.Queue.URL, &e.Outgoing, func() int { return c.sender.MaxSize(ctx) })
+		onResult, e.Err = h.BeforeSend(ctx, hooked)
 		if onResult != nil {
 			e.OnResult = append(e.OnResult, onResult)
 		}

@@ -8,19 +8,21 @@ import (
 	"slices"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/queue"
 )
 
 // Hooks is one extension. Any field may be nil. The functions are called
 // concurrently, with no lock held.
 type Hooks struct {
+	// Name is that of the option, which a client takes only once.
+	Name string
+
 	// BeforeSend runs in the caller's goroutine, after encoding and before
-	// validation. It may change m, whose attribute map is a copy, or nil. If it
-	// returns a function, that gets the result. Moved and re-sent messages go out as
-	// they came, without it.
+	// validation. It may change m. If it returns a function, that gets the result.
+	// Moved and re-sent messages go out as they came, without it.
 	//
-	// Hooks marked Late run after the others. maxSize is the queue's limit on a
-	// message, and may wait for a look-up.
-	BeforeSend func(ctx context.Context, queueURL string, m *sqstream.Outgoing[string], maxSize func() int) (sent func(sqstream.Sent), err error)
+	// Hooks marked Late run after the others.
+	BeforeSend func(ctx context.Context, m *Send) (sent func(sqstream.Sent), err error)
 	Late       bool
 
 	// BeforeDecode runs under lease, and returns the text to decode in place of
@@ -37,6 +39,16 @@ type Hooks struct {
 	// value that nobody took. It may block until ctx ends,
 	// and Close waits for it. Its error is reported.
 	AfterDelete func(ctx context.Context, meta *sqstream.Metadata, reason Reason) error
+}
+
+// Send is a message on its way through the BeforeSend hooks.
+type Send struct {
+	// Outgoing has its own copy of the attribute map, or nil.
+	*sqstream.Outgoing[string]
+	Queue *queue.Queue
+	// Spare names the attributes that hooks added and that the message can do
+	// without, the most useful first. A later hook may drop them to make room.
+	Spare []string
 }
 
 // Sort puts hooks in the order in which they run.
@@ -60,3 +72,6 @@ const (
 
 // ErrUntaken is the outcome of a message that was offered and given back at a stop.
 var ErrUntaken = errors.New("the stream ended before its reader took the message")
+
+// ErrUnacked is the outcome of a message that its handler chose not to ack.
+var ErrUnacked = errors.New("the handler did not ack it")

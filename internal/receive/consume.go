@@ -10,6 +10,7 @@ import (
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/ack"
 	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/hook"
 )
 
 // Style is how a method receives.
@@ -36,7 +37,7 @@ func Consume[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[T], s
 			}
 			err := j.handle(func() error { return h(m.Context(), m) })
 			if err == nil && r.Settings.AckMode == ack.Explicit {
-				err = errUnacked
+				err = hook.ErrUnacked
 			}
 			conclude(p.delivery, m, err)
 			if style == Serial {
@@ -86,7 +87,7 @@ func ConsumeBatch[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[
 		if err != nil && !slices.ContainsFunc(msgs, func(m *sqstream.Message[T]) bool { return !m.Settled() }) {
 			r.Report(err)
 		} else if err == nil {
-			err = errUnacked
+			err = hook.ErrUnacked
 		}
 		for _, m := range msgs {
 			m.Done(err)
@@ -126,7 +127,7 @@ func (j *job) handle(handler func() error) error {
 func conclude[T any](d *delivery, m *sqstream.Message[T], err error) {
 	if !m.Settled() {
 		m.Done(err)
-	} else if err != nil && !errors.Is(err, errUnacked) && !errors.Is(err, d.givenOutcome()) {
+	} else if err != nil && !errors.Is(err, hook.ErrUnacked) && !errors.Is(err, d.givenOutcome()) {
 		d.report(err)
 	}
 	d.cancel(errReturned)

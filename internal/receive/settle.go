@@ -15,9 +15,6 @@ import (
 	"github.com/sqstream/sqstream/internal/lease"
 )
 
-// errUnacked is the outcome of a message that its handler chose not to ack.
-var errUnacked = errors.New("the handler did not ack it")
-
 // done gives d its outcome, if it has none yet. It does not block.
 func (d *delivery) done(err error) {
 	s := d.session
@@ -115,7 +112,7 @@ func (d *delivery) fail(o ack.Outcome, report bool) {
 // count counts and reports a failure. Merely putting a message off is none.
 func (d *delivery) count(err error, report bool) {
 	s := d.session
-	if retry, ok := err.(*sqstream.RetryError); ok && retry.Err == nil || err == errUnacked { //nolint:errorlint // Wrapped or joined, they say more.
+	if retry, ok := err.(*sqstream.RetryError); ok && retry.Err == nil || err == hook.ErrUnacked { //nolint:errorlint // Wrapped or joined, they say more.
 		return
 	}
 	s.Counters.Failed.Add(1)

@@ -131,7 +131,7 @@ func (s *Sender) check(ctx context.Context, e *Entry) {
 	}
 	if e.size > limit {
 		e.Err = Invalid(fmt.Errorf("its body and attributes are %d bytes, over the limit of %d: package ext/compress or ext/s3offload can help", e.size, limit))
-	} else if err := validate(&e.Outgoing, s.queue.FIFO); err != nil {
+	} else if err := Validate(&e.Outgoing, s.queue.FIFO); err != nil {
 		e.Err = Invalid(err)
 	} else {
 		e.Err = ctx.Err()

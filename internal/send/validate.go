@@ -37,8 +37,8 @@ func Invalid(reason error) error {
 	return fmt.Errorf("%w: %w", sqstream.ErrInvalidMessage, reason)
 }
 
-// validate says why SQS would refuse m, its size aside. Reasons never quote the body.
-func validate(m *sqstream.Outgoing[string], fifo bool) error {
+// Validate says why SQS would refuse m, its size aside. Reasons never quote the body.
+func Validate(m *sqstream.Outgoing[string], fifo bool) error {
 	switch {
 	case m.Delay < 0 || m.Delay > maxDelay:
 		return fmt.Errorf("the delay is %v: pass 0 to %v", m.Delay, maxDelay)

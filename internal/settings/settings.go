@@ -4,6 +4,8 @@ package settings
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sqstream/sqstream/ack"
@@ -26,4 +28,13 @@ type Settings struct {
 	UnorderedFIFO   bool
 	OnError         func(error)
 	Hooks           []hook.Hooks
+}
+
+// Extend adds an extension's hooks.
+func (s *Settings) Extend(h hook.Hooks) error {
+	if slices.ContainsFunc(s.Hooks, func(other hook.Hooks) bool { return other.Name == h.Name }) {
+		return fmt.Errorf("sqstream: %s is given twice: pass it once", h.Name)
+	}
+	s.Hooks = append(s.Hooks, h)
+	return nil
 }
