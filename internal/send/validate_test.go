@@ -57,7 +57,7 @@ func FuzzValidationAgreesWithTheServer(f *testing.F) {
 			a := stored[0].Attributes[name]
 			altered = a.Type != cmp.Or(kind, "String") || a.Value != value && body.IndexIllegal(value) >= 0
 		}
-		if err := validate(&m, fifo); (err != nil) != (refused != nil || altered) {
+		if err := Validate(&m, fifo); (err != nil) != (refused != nil || altered) {
 			t.Errorf("%+q: we say %v; the server says %v", []string{text, group, dedup, name, kind, value}, err, refused)
 		}
 	})
