@@ -80,3 +80,8 @@ const quotedValue = `"(?:[^"\\]|\\.)*"`
 func withoutParsedValues(text string) string {
 	return parsedValue.ReplaceAllString(text, "${1}${2}${4}${5}"+redacted+"${3}")
 }
+
+// Redact returns the text of an error about a message, cut as [Log] cuts it.
+func Redact(err error, body string) string {
+	return withoutParsedValues(withoutBody(err.Error(), body))
+}
