@@ -51,6 +51,12 @@ type Send struct {
 	Spare []string
 }
 
+// Fits reports whether the queue takes a message of size bytes. It waits for the
+// queue's settings only if they can change the answer.
+func (m *Send) Fits(ctx context.Context, size int) bool {
+	return size <= queue.MinMessageSize || size <= queue.MaxMessageSize && size <= m.Queue.AwaitSettings(ctx).MaxMessageSize
+}
+
 // Sort puts hooks in the order in which they run.
 func Sort(hooks []Hooks) {
 	early := slices.DeleteFunc(slices.Clone(hooks), func(h Hooks) bool { return h.Late })

@@ -54,7 +54,7 @@ func Validate(m *sqstream.Outgoing[string], fifo bool) error {
 		return errors.New("the trace header is not of the X-Ray form Root=1-...;Parent=...;Sampled=1")
 	}
 	for name, a := range m.Attributes {
-		if err := validateAttribute(name, a); err != nil {
+		if err := ValidateAttribute(name, a); err != nil {
 			return fmt.Errorf("attribute %.*q: %w", maxNameLength, name, err)
 		}
 	}
@@ -88,7 +88,8 @@ var (
 	numberPattern   = regexp.MustCompile(`^[+-]?(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?$`)
 )
 
-func validateAttribute(name string, a sqstream.Attribute) error {
+// ValidateAttribute says why SQS would refuse an attribute.
+func ValidateAttribute(name string, a sqstream.Attribute) error {
 	kind, label, labelled := strings.Cut(cmp.Or(a.Type, "String"), ".")
 	switch {
 	case utf8.RuneCountInString(name) > maxNameLength || !namePattern.MatchString(name):
