@@ -1,0 +1,263 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/highlevel"
+	"github.com/sqstream/sqstream/stream"
+)
+
+type (
+	message   = *sqstream.Message[int]
+	intClient = *highlevel.Client[int]
+)
+
+// method is one way of using a client, as a careful user would write it.
+type method struct {
+	name                        string
+	run                         func(*node, context.Context) error
+	receives, streams, dequeues bool
+	async                       bool // not for FIFO queues
+}
+
+var receivingMethods = []method{
+	{name: "Consume", run: func(n *node, ctx context.Context) error { return n.flushed(n.client.Consume(ctx, n.handle)) }},
+	{name: "ConsumeAsync", run: consumeWith(intClient.ConsumeAsync), async: true},
+	{name: "ConsumeGroups", run: consumeWith(intClient.ConsumeGroups)},
+	{name: "ConsumeBatch", run: func(n *node, ctx context.Context) error {
+		return n.flushed(n.client.ConsumeBatch(ctx, n.between(1, 4), n.handleBatch))
+	}},
+	{name: "Reads", run: readWith(intClient.Reads, (*node).readers), streams: true},
+	{name: "ReadsAsync", run: readWith(intClient.ReadsAsync, (*node).readers), streams: true, async: true},
+	{name: "pipeline", run: readWith(intClient.Reads, (*node).pipeline), streams: true},
+	{name: "Read", run: (*node).readByHand},
+	{name: "Dequeue", run: dequeueWith(intClient.Dequeue), streams: true, dequeues: true},
+	{name: "DequeueAsync", run: dequeueWith(intClient.DequeueAsync), streams: true, dequeues: true, async: true},
+}
+
+func pickReceivingMethod(d dice, fifo bool) method {
+	for {
+		if m := pick(d, receivingMethods...); !fifo || !m.async {
+			m.receives = true
+			return m
+		}
+	}
+}
+
+var errScripted = errors.New("scripted failure")
+
+// work spends the run's time, and returns its result.
+func (r *run) work(ctx context.Context) outcome {
+	r.node.handling.Add(1)
+	defer r.node.handling.Add(-1)
+	if r.stubborn {
+		ctx = r.node.power
+	}
+	if sleep(ctx, r.takes) != nil {
+		return cutShort
+	}
+	return r.outcome
+}
+
+// conclude records a result, and says it as a handler does.
+func (r *run) conclude(ctx context.Context, result outcome) error {
+	r.finish(result)
+	switch result {
+	case succeeds:
+		return nil
+	case postpones:
+		return sqstream.RetryAfter(r.after, errScripted)
+	case rejects:
+		return sqstream.Permanent(errScripted)
+	case cutShort:
+		return errors.Join(errScripted, ctx.Err())
+	}
+	return errScripted
+}
+
+// concludeOrPanic is conclude for code whose panics the library catches.
+func (r *run) concludeOrPanic(ctx context.Context, result outcome) error {
+	err := r.conclude(ctx, result)
+	if result == panics {
+		panic(err)
+	}
+	return err
+}
+
+func (n *node) handle(ctx context.Context, m message) error {
+	r := n.begin(m.Body, m.ID)
+	return r.concludeOrPanic(ctx, r.work(ctx))
+}
+
+func (n *node) handleBatch(ctx context.Context, msgs []message) (acked []message, err error) {
+	runs, results := make([]*run, len(msgs)), make([]outcome, len(msgs))
+	var members conc.WaitGroup
+	for i, m := range msgs {
+		runs[i] = n.begin(m.Body, m.ID)
+		members.Go(func() { results[i] = runs[i].work(m.Context()) })
+	}
+	members.Wait()
+	if slices.Contains(results, panics) {
+		for _, r := range runs {
+			r.finish(panics)
+		}
+		panic(errScripted)
+	}
+	for i, m := range msgs {
+		switch failure := runs[i].conclude(ctx, results[i]); results[i] {
+		case succeeds:
+			acked = append(acked, m)
+		case postpones, rejects:
+			m.Done(failure)
+		default:
+			err = failure
+		}
+	}
+	return acked, err
+}
+
+// flushed notes the return of a call that waits for the acks made so far.
+func (n *node) flushed(err error) error {
+	n.flushedAt = time.Now()
+	return err
+}
+
+func consumeWith(consume func(intClient, context.Context, int, sqstream.Handler[int]) error) func(*node, context.Context) error {
+	return func(n *node, ctx context.Context) error {
+		return n.flushed(consume(n.client, ctx, pick(n.dice, 2, 8, 32), n.handle))
+	}
+}
+
+// follow has read take from a stream until it ends, and then stops it. The stop
+// function may also be called in the middle.
+func (n *node) follow(stop func() error, read func()) error {
+	defer context.AfterFunc(n.stopping, func() { _ = stop() })() // The call below returns the same.
+	read()
+	return n.flushed(stop())
+}
+
+func readWith(open func(intClient, context.Context) (<-chan message, func() error), read func(*node, <-chan message)) func(*node, context.Context) error {
+	return func(n *node, ctx context.Context) error {
+		msgs, stop := open(n.client, ctx)
+		return n.follow(stop, func() { read(n, msgs) })
+	}
+}
+
+func (n *node) readers(msgs <-chan message) {
+	var readers conc.WaitGroup
+	defer readers.Wait()
+	for range pick(n.dice, 1, 4, 16) {
+		readers.Go(func() {
+			for m := range msgs {
+				r := n.begin(m.Body, m.ID)
+				m.Done(r.conclude(m.Context(), r.work(m.Context())))
+			}
+		})
+	}
+}
+
+// pipeline does the work in one stage, and counts it as a success only in the last.
+func (n *node) pipeline(msgs <-chan message) {
+	worked := stream.Map(msgs, pick(n.dice, 1, 8), func(ctx context.Context, m message) (*run, error) {
+		r := n.begin(m.Body, m.ID)
+		if result := r.work(ctx); result != succeeds {
+			return nil, r.concludeOrPanic(ctx, result)
+		}
+		return r, nil
+	})
+	stream.ForEachBatch(worked, 7, 200*time.Millisecond, 2, func(_ context.Context, batch []*sqstream.Message[*run]) error {
+		for _, m := range batch {
+			m.Body.finish(succeeds)
+		}
+		return nil
+	})
+}
+
+func (n *node) readByHand(ctx context.Context) error {
+	maxRead := pick(n.dice, 3, 10, 25)
+	for ctx.Err() == nil {
+		msgs, err := n.client.Read(ctx, maxRead)
+		if errors.Is(err, sqstream.ErrClosed) {
+			return err
+		}
+		if err != nil && ctx.Err() == nil {
+			n.onError(err)
+		}
+		lanes := map[string][]message{}
+		for _, m := range msgs {
+			lane := m.ID
+			if n.fifo {
+				lane = m.GroupID
+			}
+			lanes[lane] = append(lanes[lane], m)
+		}
+		var workers conc.WaitGroup
+		for _, lane := range lanes {
+			workers.Go(func() { n.settleInOrder(lane) })
+		}
+		workers.Wait()
+	}
+	return n.flushed(nil)
+}
+
+// settleInOrder acks messages up to the first that fails, and nacks from there on.
+func (n *node) settleInOrder(msgs []message) {
+	ctx := context.Background()
+	blocked, delay := false, time.Duration(0)
+	for _, m := range msgs {
+		result := cutShort
+		if !blocked && m.Context().Err() == nil {
+			r := n.begin(m.Body, m.ID)
+			result, delay = r.work(m.Context()), r.after
+			r.finish(result)
+		}
+		var err error
+		switch {
+		case result == succeeds:
+			err = n.client.Ack(ctx, m)
+		case result == rejects && n.deadLetterURL != "":
+			if err = n.client.Move(ctx, m, n.deadLetterURL); err == nil {
+				break
+			}
+			fallthrough
+		default:
+			blocked, err = true, errors.Join(err, n.client.Nack(ctx, m, delay))
+		}
+		if err != nil && n.ending != byClose { // Close takes back what Read handed out.
+			n.onError(err)
+		}
+	}
+}
+
+// maxDequeuePause is the longest that a Dequeue's reader stays away.
+const maxDequeuePause = 3 * time.Second
+
+func dequeueWith(open func(intClient, context.Context) (<-chan int, func() error)) func(*node, context.Context) error {
+	return func(n *node, ctx context.Context) error {
+		values, stop := open(n.client, ctx)
+		err := n.follow(stop, func() {
+			for key := range values {
+				r := n.begin(key, "")
+				r.finish(succeeds)
+				time.Sleep(min(r.takes, maxDequeuePause))
+			}
+		})
+		undelivered, ok := errors.AsType[*sqstream.UndeliveredError[int]](err)
+		if !ok {
+			return err
+		}
+		if !n.fifo && n.climate != storm {
+			return err // Nothing kept them from being sent back.
+		}
+		for _, m := range undelivered.Messages {
+			n.note(func(l *ledger) { l.undelivered[m.Body] = true })
+		}
+		return nil
+	}
+}

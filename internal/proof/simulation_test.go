@@ -1,0 +1,145 @@
+package proof
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"github.com/sqstream/sqstream/sqstest"
+)
+
+var (
+	firstSeed = flag.Uint64("first-seed", 1, "the simulation's first seed")
+	seeds     = flag.Uint64("seeds", 0, "how many seeds to simulate (default 300, or 40 under -short or -race)")
+	traceSeed = flag.Bool("trace-seed", false, "print the whole record of a seed that fails")
+)
+
+const (
+	maxFailedSeeds = 10
+	// coveringSeeds are enough for everything in expected to happen many times over.
+	coveringSeeds = 300
+)
+
+func TestSimulation(t *testing.T) {
+	count := *seeds
+	if count == 0 {
+		count = uint64(scaled(coveringSeeds, 40))
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // The heap is tiny, and the SDK makes much garbage.
+	sum := &totals{counts: map[string]int{}}
+	var started, failed atomic.Uint64
+	var workers conc.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := started.Add(1); i <= count && failed.Load() < maxFailedSeeds; i = started.Add(1) {
+				seed := *firstSeed + i - 1
+				if !t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { simulate(t, seed, sum) }) {
+					failed.Add(1)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	t.Logf("totals:\n%v", sum)
+	if sum.counts["seeds"] >= coveringSeeds {
+		for _, name := range expected() {
+			if sum.counts[name] == 0 {
+				t.Errorf("the simulation had no %s", name)
+			}
+		}
+	}
+}
+
+func simulate(t *testing.T, seed uint64, sum *totals) {
+	d := newDice(seed, 0)
+	s := newScenario(seed, d)
+	defer func() {
+		if p := recover(); p != nil { // synctest's way to say that goroutines are stuck
+			stacks := make([]byte, 1<<20)
+			t.Errorf("%v\n%s", p, stacks[:runtime.Stack(stacks, true)])
+		}
+		if t.Failed() {
+			t.Logf("%v\nreplay: go test ./internal/proof -run TestSimulation -first-seed %d -seeds 1 -count 20 -failfast\n"+
+				"Goroutine scheduling and retry jitter are not seeded, so it may take several tries.", s, seed)
+		}
+	}()
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, s, d)
+		w.play(d)
+		rec := w.record()
+		rec.check()
+		sum.add(rec)
+		if t.Failed() && *traceSeed {
+			t.Log("\n" + rec.timeline(rec.stories))
+		}
+	})
+}
+
+// totals counts what the seeds did, to show that the checks had something to check.
+type totals struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func expected() []string {
+	names := []string{"faults", "leases lost", "runs that outlasted a lease without faults", "messages redriven", "messages moved", "values handed back"}
+	for _, m := range receivingMethods {
+		names = append(names, "runs by "+m.name)
+	}
+	for _, e := range []ending{byContext, byStop, byClose, byCrash} {
+		names = append(names, "nodes ended by "+string(e))
+	}
+	return names
+}
+
+func (sum *totals) add(rec *record) {
+	sum.mu.Lock()
+	defer sum.mu.Unlock()
+	c := sum.counts
+	countIf := func(name string, happened bool) {
+		if happened {
+			c[name]++
+		}
+	}
+	c["seeds"]++
+	c["seeds of "+string(rec.climate)]++
+	c["faults"] += rec.weather.faults
+	c["requests"] += rec.server.Usage().Billed
+	c["messages accepted"] += len(rec.ledger.accepted)
+	for _, n := range rec.ledger.nodes {
+		c["nodes ended by "+string(n.ending)]++
+		c["leases lost"] += int(n.stats.LeasesLost)
+	}
+	for _, s := range rec.stories {
+		redriven := len(s.eventsOf(sqstest.DeadLettered)) > 0
+		countIf("messages handled", s.handled())
+		countIf("messages moved", len(s.copies) > 0)
+		countIf("messages redriven", redriven)
+		countIf("messages redriven unrun in "+string(rec.climate), redriven && len(s.runs) == 0 && !s.garbled)
+		countIf("values handed back", s.undelivered)
+		countIf("values lost in a Dequeue's crash", rec.missing(s))
+		for _, r := range s.runs {
+			c["runs by "+r.node.method.name]++
+			countIf("runs that outlasted a lease without faults", rec.climate != storm && r.end.Sub(r.start) > rec.lease+time.Second)
+		}
+	}
+}
+
+func (sum *totals) String() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(sum.counts)) {
+		fmt.Fprintf(&text, "%9d %s\n", sum.counts[name], name)
+	}
+	return text.String()
+}
