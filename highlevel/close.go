@@ -11,6 +11,10 @@ import (
 	"github.com/sqstream/sqstream/internal/fault"
 )
 
+// closeSlack bounds Close beyond the shutdown timeout. Each stage of a stop waits a
+// second for SQS, and when it does not answer, those seconds add up to more.
+const closeSlack = 3 * time.Second
+
 // Close stops consumers and streams, finishes the sends under way, flushes acks, and
 // releases every message that is still held. Running handlers, and messages taken
 // from a stream whose stop function has not been called, first get the shutdown
@@ -36,6 +40,7 @@ func (c *Client[T]) Close(ctx context.Context) error {
 
 // shutDown stops receiving first, since handlers may still send, move and ack.
 func (c *Client[T]) shutDown(ctx context.Context) error {
+	defer time.AfterFunc(c.receiver.Settings.ShutdownTimeout+closeSlack, c.abort).Stop()
 	var hurry conc.WaitGroup
 	defer hurry.Wait()
 	hurry.Go(func() {
