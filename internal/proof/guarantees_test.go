@@ -29,6 +29,9 @@ func (rec *record) check() {
 		rec.checkRunInOrder(group)
 	}
 	for _, n := range rec.ledger.nodes {
+		if n.method.dequeues && !n.method.async {
+			rec.checkOneLostAtMost(n)
+		}
 		if s := n.stats; s.InFlight+s.Polls+s.Consumers > 0 || rec.climate != storm && s.LeasesLost+s.Abandoned > 0 {
 			rec.errorf("%s, ended by %s, has these stats after Close: %+v", n.name, n.ending, s)
 		}
@@ -54,6 +57,19 @@ func (rec *record) checkSent(s *story) {
 func (rec *record) checkNotLost(s *story) {
 	if rec.missing(s) && !slices.ContainsFunc(s.dequeues, func(d dequeue) bool { return d.node.ending == byCrash }) {
 		rec.blame("is lost", s)
+	}
+}
+
+// Dequeue deletes one by one, so its crash loses one value at most.
+func (rec *record) checkOneLostAtMost(n *node) {
+	var lost []*story
+	for _, s := range rec.stories {
+		if rec.missing(s) && len(s.dequeues) > 0 && !slices.ContainsFunc(s.dequeues, func(d dequeue) bool { return d.node != n }) {
+			lost = append(lost, s)
+		}
+	}
+	if len(lost) > 1 {
+		rec.blame("is one of several that "+n.name+" lost", lost...)
 	}
 }
 
