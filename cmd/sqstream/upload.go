@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync/atomic"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/highlevel"
+)
+
+const (
+	// readAhead lets parsing overlap with sending, and is small since lines can be large.
+	readAhead = 16
+	// maxUnanswered is more than the library keeps under way, so it never slows a send.
+	maxUnanswered = 16384
+)
+
+// upload sends drafts, and reports the result of each by its line number.
+type upload struct {
+	console *console
+	fifo    bool
+
+	sent    atomic.Int64
+	failed  int64
+	stopped map[string]bool // the FIFO groups that have had a failure
+}
+
+// stub is what is kept of a draft while it waits for its result.
+type stub struct {
+	line    int64
+	group   string
+	refusal error
+}
+
+// run sends until drafts ends, ctx ends, or a fault comes that later lines would
+// share. Lines under way when ctx ends are finished, so that their fate is known.
+func (u *upload) run(ctx context.Context, c *highlevel.Client[draft], drafts iter.Seq2[outgoing, error]) error {
+	sending, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	in, stubs, fed := make(chan outgoing), make(chan stub, maxUnanswered), make(chan error, 1)
+	go func() {
+		defer close(in)
+		fed <- feed(ctx, sending, drafts, in, stubs)
+	}()
+
+	var fault error
+	for result := range c.ProduceStream(sending, in) {
+		switch s := <-stubs; {
+		case result.Err == nil:
+			u.sent.Add(1)
+		case messageAtFault(result.Err):
+			u.report(s, result.Err)
+		case fault == nil:
+			fault = fmt.Errorf("stopped at line %d, and later lines may or may not have been sent: %w", s.line, result.Err)
+			abort()
+		}
+	}
+	if err := cmp.Or(fault, <-fed); err != nil || u.failed == 0 {
+		return err
+	}
+	return fmt.Errorf("%s not sent", count(u.failed, "line"))
+}
+
+// messageAtFault reports whether a send's failure leaves hope for other messages.
+func messageAtFault(err error) bool {
+	return errors.Is(err, sqstream.ErrInvalidMessage) || errors.Is(err, sqstream.ErrOutOfOrder)
+}
+
+// report names a FIFO group's first failure only: the rest follow from it.
+func (u *upload) report(s stub, err error) {
+	u.failed++
+	text := fmt.Sprintf("line %d: %s", s.line, describe(cmp.Or(s.refusal, err)))
+	if u.fifo && s.group != "" {
+		if u.stopped[s.group] && s.refusal == nil && errors.Is(err, sqstream.ErrOutOfOrder) {
+			return
+		}
+		if !u.stopped[s.group] {
+			text += fmt.Sprintf("; group %.128q stops here", s.group)
+		}
+		u.stopped[s.group] = true
+	}
+	u.console.say(text)
+}
+
+// feed passes each draft to in, and its stub to stubs, until either context ends.
+func feed(ctx, sending context.Context, drafts iter.Seq2[outgoing, error], in chan<- outgoing, stubs chan<- stub) error {
+	// A read cannot be interrupted, so it has a goroutine that nothing waits for.
+	read := make(chan outgoing, readAhead)
+	var readErr error
+	go func() {
+		defer close(read)
+		for m, err := range drafts {
+			if readErr = err; err != nil || !offer(sending, read, m) {
+				return
+			}
+		}
+	}()
+
+	var last int64
+	for ctx.Err() == nil {
+		select {
+		case m, ok := <-read:
+			if !ok {
+				return readErr
+			}
+			last = m.Body.line
+			if !offer(sending, stubs, stub{last, m.GroupID, m.Body.refusal}) || !offer(sending, in, m) {
+				return sending.Err()
+			}
+		case <-sending.Done():
+			return sending.Err()
+		case <-ctx.Done():
+		}
+	}
+	return fmt.Errorf("%w: nothing from line %d on was sent", errInterrupted, last+1)
+}
+
+// offer sends v, unless ctx ends first.
+func offer[T any](ctx context.Context, to chan<- T, v T) bool {
+	select {
+	case to <- v:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
