@@ -123,6 +123,10 @@ func (s *session) outlastPolls(deadline time.Time) (open bool) {
 		s.mu.Lock()
 		open = s.open > 0
 		until := s.activeAt.Add(quiet + min(s.window.roundTrip, grace/2))
+		if s.quota != nil && s.quota.peeking && s.count(handed) > 0 {
+			// Peeked messages are released next, where an abandoned poll would hide them.
+			until = s.pollsEnd.Add(grace)
+		}
 		s.mu.Unlock()
 		if now := time.Now(); !open || !inTime || !now.Before(until) || !now.Before(deadline) || s.Context.Err() != nil {
 			return open
