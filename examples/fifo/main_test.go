@@ -1,0 +1,15 @@
+package main
+
+func Example() {
+	main()
+	// Output:
+	// reported: retry after 0s: customer-b's account is locked
+	// customer-a
+	//   #1  +100 = 100
+	//   #2   -70 =  30
+	//   #3   -30 =   0
+	// customer-b
+	//   #1   +50 =  50
+	//   #2   +25 =  75
+	//   #3   -75 =   0
+}
