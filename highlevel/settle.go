@@ -29,9 +29,9 @@ func (c *Client[T]) BatchAck(ctx context.Context, msgs ...*sqstream.Message[T]) 
 }
 
 // Nack gives back a message that this client handed out, to return after delay: 0 to
-// 12 h, rounded up to whole seconds. Its held FIFO successors go back behind it. Nack
-// blocks until SQS has answered; if ctx ends first, it returns its error and the
-// release goes on.
+// 12 h, rounded up to whole seconds. The FIFO successors that the client holds go back
+// behind it; those that Read returned are the caller's to nack. Nack blocks until SQS
+// has answered; if ctx ends first, it returns its error and the release goes on.
 func (c *Client[T]) Nack(ctx context.Context, m *sqstream.Message[T], delay time.Duration) error {
 	if err := cmp.Or(c.checkOpen(), checkRange("Nack's delay", delay, 0, lease.MaxVisibility)); err != nil {
 		return err

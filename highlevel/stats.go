@@ -13,6 +13,8 @@ type Stats struct {
 	Received, Deleted int64
 	// Failed counts errors, panics and undecodable bodies; Undecodable, the last alone.
 	Failed, Undecodable int64
+	// Retried counts the messages put off until later: failed, nacked or left unacked.
+	Retried int64
 	// Moved counts the deleted messages that were first copied to another queue.
 	Moved int64
 	// Released counts messages given back without an outcome: at a stop, or behind a
@@ -47,6 +49,7 @@ func (c *Client[T]) Stats() Stats {
 		Deleted:      n.Deleted.Load(),
 		Failed:       n.Failed.Load(),
 		Undecodable:  n.Undecodable.Load(),
+		Retried:      n.Retried.Load(),
 		Moved:        n.Moved.Load(),
 		Released:     n.Released.Load(),
 		LeasesLost:   n.Lost.Load(),

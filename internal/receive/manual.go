@@ -73,6 +73,7 @@ func Nack[T any](ctx context.Context, r *Receiver, m *sqstream.Message[T], delay
 	if err = d.unsettled(); err == nil {
 		d.claim()
 		d.awaited++
+		r.Counters.Retried.Add(1)
 		d.retry(delay, batch.Awaited)
 	}
 	d.session.mu.Unlock()

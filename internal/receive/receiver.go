@@ -43,7 +43,7 @@ type Receiver struct {
 
 // Counters are totals since the client was built.
 type Counters struct {
-	Received, Deleted, Failed, Undecodable, Released, Moved, Lost, Abandoned atomic.Int64
+	Received, Deleted, Failed, Undecodable, Retried, Released, Moved, Lost, Abandoned atomic.Int64
 	// LastReceive and FailingSince are nil until there is such a time.
 	LastReceive, FailingSince atomic.Pointer[time.Time]
 }
@@ -118,7 +118,7 @@ func (r *Receiver) Close(ctx context.Context) (deadline time.Time, errs []error)
 	r.Keeper.Flush()
 	deadline = r.flushDeadline(began)
 	for _, s := range sessions {
-		<-s.done
+		s.await(context.Background(), func() bool { return s.ended })
 		s.flush(deadline)
 		if s.undelivered != nil {
 			errs = append(errs, s.undelivered)

@@ -47,7 +47,7 @@ type session struct {
 	overdue   context.Context // ends when the time allowed after the stop is up
 	timeUp    context.CancelFunc
 
-	done chan struct{} // closed when the stop is complete
+	done chan struct{} // closed when the stop may return to its caller
 	// Both are set before done is closed.
 	err, undelivered error
 
@@ -65,7 +65,7 @@ type session struct {
 	window      window
 
 	// The stages of a session. It is left when its stream's stop function is called.
-	begun, halted, left, finished, retired bool
+	begun, halted, left, finished, ended, retired bool
 	haltedAt, activeAt                     time.Time
 	timer                                  *time.Timer // of the shutdown timeout
 	withheld                               []*delivery // to release once the polls are over

@@ -105,6 +105,7 @@ func (d *delivery) fail(o ack.Outcome, report bool) {
 	case decision.Action == ack.Release:
 		d.unclaim()
 	default:
+		s.Counters.Retried.Add(1)
 		d.retry(decision.Delay, lease.Soon)
 	}
 }

@@ -43,14 +43,38 @@ func (s *session) shutDown() {
 	}
 	s.await(context.Background(), func() bool { return s.left || s.quota != nil || s.count(handed) == 0 })
 
+	lingering := s.windDown(s.quota == nil)
+	close(s.done)
+	if lingering {
+		// The stream's stop function has returned, but what the reader still holds can
+		// yet be given back, or unblock its group.
+		s.await(context.Background(), func() bool { return s.open == 0 || s.count(handed) == 0 })
+		s.windDown(false)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	s.signal()
+	s.retire()
+}
+
+// windDown sees the polls out, and flushes. If mayLinger and a reader still holds
+// messages, it leaves the polls open, and reports that.
+func (s *session) windDown(mayLinger bool) (lingering bool) {
 	deadline := s.flushDeadline(s.haltedAt)
-	abandoned := s.outlastPolls(deadline)
-	s.abandonPolls()
-	pollErr := s.polls.Wait()
+	open := s.outlastPolls(deadline)
+	s.mu.Lock()
+	lingering = mayLinger && open && s.count(handed) > 0
+	s.mu.Unlock()
+	var pollErr error
+	if !lingering {
+		s.abandonPolls()
+		pollErr = s.polls.Wait()
+	}
 
 	s.mu.Lock()
 	delay := s.Settings.ReleaseDelay
-	if abandoned {
+	if open {
 		delay = max(delay, time.Until(s.pollsEnd)+time.Second)
 	}
 	withheld := s.withheld
@@ -59,18 +83,16 @@ func (s *session) shutDown() {
 		d.release(delay, lease.Soon)
 		deadline = s.flushDeadline(s.haltedAt)
 	}
-	s.finished = true
-	s.err = cmp.Or(pollErr, s.fatal)
+	if !s.finished {
+		s.finished, s.err = true, cmp.Or(s.fatal, pollErr)
+	}
 	s.signal()
 	s.mu.Unlock()
 
 	if !s.flush(deadline) {
 		s.Report(fmt.Errorf("sqstream: the stop did not wait for all acks and releases on %s: those messages may be delivered again", s.Queue.URL))
 	}
-	s.mu.Lock()
-	close(s.done)
-	s.retire()
-	s.mu.Unlock()
+	return lingering
 }
 
 // halt releases what has not started, and starts the shutdown timeout.
@@ -218,7 +240,7 @@ func (s *session) close() (patient bool) {
 
 // retire lets the receiver forget a session that is over and holds nothing.
 func (s *session) retire() {
-	if len(s.live) > 0 || !isClosed(s.done) || s.retired {
+	if len(s.live) > 0 || !s.ended || s.retired {
 		return
 	}
 	if s.timer != nil {
