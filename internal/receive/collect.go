@@ -106,6 +106,8 @@ func Read[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[T], n in
 			}
 		}
 	})
+	// The session outlives this call, and must not keep a dropped message alive.
+	defer func() { msgs = nil }()
 	if errors.Is(err, sqstream.ErrClosed) {
 		return nil, err
 	}
