@@ -144,7 +144,11 @@ func (s *session) outlastPolls(deadline time.Time) (open bool) {
 		inTime := s.flush(deadline)
 		s.mu.Lock()
 		open = s.open > 0
-		until := s.activeAt.Add(quiet + min(s.window.roundTrip, grace/2))
+		last := s.activeAt
+		if s.quota != nil && s.quota.got && s.pollsEnd.After(last) {
+			last = s.pollsEnd // These polls are short, and what is held may be released next.
+		}
+		until := last.Add(quiet + min(s.window.roundTrip, grace/2))
 		if s.quota != nil && s.quota.peeking && s.count(handed) > 0 {
 			// Peeked messages are released next, where an abandoned poll would hide them.
 			until = s.pollsEnd.Add(grace)
