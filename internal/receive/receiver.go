@@ -106,6 +106,11 @@ func (r *Receiver) Close(ctx context.Context) (deadline time.Time, errs []error)
 		patient[i] = s.close()
 	}
 	for i, s := range sessions {
+		if !patient[i] && isClosed(s.done) {
+			s.giveUp() // Now, while the others' polls can still give back what they catch.
+		}
+	}
+	for i, s := range sessions {
 		s.await(ctx, func() bool { return s.finished && (!patient[i] || s.count(handed) == 0) })
 	}
 	cutShort := false
