@@ -70,11 +70,15 @@ func (k *Keeper) change(leases []*Lease) {
 // call makes a batch call, and gives each lease its result.
 func (k *Keeper) call(action string, sent time.Time, requests []request, do func(context.Context) ([]error, error)) {
 	// An unanswered request is given up in time for another try within the lease.
-	timeout := fault.RequestTimeout
+	// Renewals end with their leases, lest the SDK's retries touch a later delivery.
+	timeout, useful := fault.RequestTimeout, time.Duration(0)
 	for _, r := range requests {
 		timeout = min(timeout, max(r.left/2, minTimeout))
+		if useful = max(useful, r.left); r.goal != hold {
+			useful = fault.RequestTimeout
+		}
 	}
-	ctx, cancel := context.WithTimeout(k.ctx, timeout)
+	ctx, cancel := context.WithTimeout(k.ctx, min(timeout, useful))
 	errs, callErr := do(ctx)
 	cancel()
 
