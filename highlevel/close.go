@@ -22,9 +22,10 @@ const closeSlack = 3 * time.Second
 // or SQS do not respond. If ctx ends sooner, so does the handlers' time, and SQS gets
 // one more second.
 //
-// Close returns an error if work was cut short, or if a Dequeue left values
-// undelivered. Later calls return the same, and other methods return
-// [sqstream.ErrClosed].
+// Close returns an error if ctx cut handlers short, if SQS did not confirm an ack or
+// a release, or if a Dequeue left values undelivered. A handler that outlasts the
+// shutdown timeout is reported instead, and a send that does fails for its caller.
+// Later calls return the same, and other methods return [sqstream.ErrClosed].
 func (c *Client[T]) Close(ctx context.Context) error {
 	c.mu.Lock()
 	first := c.closing.Err() == nil
