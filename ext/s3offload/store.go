@@ -1,0 +1,66 @@
+package s3offload
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+// store reads and writes bodies in S3.
+type store struct {
+	api     API
+	maxSize int64
+}
+
+func (s *store) put(ctx context.Context, p pointer, text string) error {
+	return request(ctx, "PutObject", p, func(ctx context.Context, allowFor func(int64)) error {
+		allowFor(int64(len(text)))
+		_, err := s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: &p.Bucket, Key: &p.Key, Body: strings.NewReader(text)})
+		return err
+	})
+}
+
+func (s *store) get(ctx context.Context, p pointer) (string, error) {
+	var text strings.Builder
+	err := request(ctx, "GetObject", p, func(ctx context.Context, allowFor func(int64)) error {
+		out, err := s.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &p.Bucket, Key: &p.Key})
+		if err != nil {
+			return err
+		}
+		defer out.Body.Close()
+		text.Reset()
+		switch size := aws.ToInt64(out.ContentLength); {
+		case size > s.maxSize:
+			return s.tooLarge()
+		case size > 0:
+			text.Grow(int(size))
+			allowFor(size)
+		default:
+			allowFor(s.maxSize)
+		}
+		n, err := io.Copy(&text, io.LimitReader(out.Body, s.maxSize+1))
+		if n > s.maxSize {
+			return s.tooLarge()
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return text.String(), nil
+}
+
+func (s *store) delete(ctx context.Context, p pointer) error {
+	return request(ctx, "DeleteObject", p, func(ctx context.Context, _ func(int64)) error {
+		_, err := s.api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &p.Bucket, Key: &p.Key})
+		return err
+	})
+}
+
+func (s *store) tooLarge() error {
+	return fmt.Errorf("%w: it is over %d bytes, which WithMaxSize can raise", ErrTooLarge, s.maxSize)
+}
