@@ -144,13 +144,10 @@ func (s *session) outlastPolls(deadline time.Time) (open bool) {
 		inTime := s.flush(deadline)
 		s.mu.Lock()
 		open = s.open > 0
-		last := s.activeAt
-		if s.quota != nil && s.quota.got && s.pollsEnd.After(last) {
-			last = s.pollsEnd // These polls are short, and what is held may be released next.
-		}
-		until := last.Add(quiet + min(s.window.roundTrip, grace/2))
-		if s.quota != nil && s.quota.peeking && s.count(handed) > 0 {
-			// Peeked messages are released next, where an abandoned poll would hide them.
+		until := s.activeAt.Add(quiet + min(s.window.roundTrip, grace/2))
+		if s.quota != nil && s.count(handed) > 0 {
+			// The polls are short by now, and an abandoned one would hide what Peek, or
+			// Close after Read, releases next.
 			until = s.pollsEnd.Add(grace)
 		}
 		s.mu.Unlock()
