@@ -84,11 +84,21 @@ func TestStoresNothingForAnInvalidMessage(t *testing.T) {
 	}
 }
 
+func tracing() highlevel.Option {
+	return otelsqs.WithTelemetry(otelsqs.WithTracerProvider(sdktrace.NewTracerProvider()), otelsqs.WithPropagator(propagation.TraceContext{}))
+}
+
+func TestTracingCountsTowardTheThreshold(t *testing.T) {
+	run(t, "even if its option comes last", func(f *fixture) {
+		f.produce(f.client(f.offload(s3offload.WithThreshold(100)), tracing()), strings.Repeat("x", 100))
+		f.wantStored(1)
+	})
+}
+
 func TestTracingGivesWayToTheSizeAttribute(t *testing.T) {
 	for own, traced := range map[int]bool{8: true, 9: false} {
 		run(t, fmt.Sprint(own), func(f *fixture) {
-			tracing := otelsqs.WithTelemetry(otelsqs.WithTracerProvider(sdktrace.NewTracerProvider()), otelsqs.WithPropagator(propagation.TraceContext{}))
-			c := f.client(f.offload(), tracing)
+			c := f.client(f.offload(), tracing())
 			f.produce(c, large, withAttributes(own))
 			m := f.read(c)
 			if _, ok := m.Attributes["traceparent"]; ok != traced || len(m.Attributes) != 10 || m.TraceHeader == "" || m.Body != large {
