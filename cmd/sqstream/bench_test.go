@@ -43,6 +43,7 @@ func (r *rig) measure(left int, work func()) {
 	work()
 	r.StopTimer()
 	r.ReportMetric(float64(r.N)/r.Elapsed().Seconds(), "msgs/s")
+	r.ReportMetric(float64(r.server.Usage().Billed)/float64(r.N), "requests/op")
 	if d := r.server.Depth(r.url); d.Visible != left || d.InFlight != 0 {
 		r.Fatalf("the queue has %+v, want %d visible", d, left)
 	}

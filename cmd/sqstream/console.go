@@ -47,6 +47,7 @@ func (c *console) progress(verb string, done *atomic.Int64, total int64) (stop f
 		progressbar.OptionSetWriter(c.w), progressbar.OptionSetDescription(verb),
 		progressbar.OptionSetWidth(20), progressbar.OptionSetSpinnerChangeInterval(0),
 		progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("msg"))
+	bar.StartWithoutRender() // Or the rate would count from the first redraw.
 	ticker, stopped := time.NewTicker(redrawEvery), make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {

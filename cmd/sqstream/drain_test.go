@@ -47,6 +47,7 @@ func (d *disk) Write(p []byte) (int, error) {
 
 func (d *disk) Sync() error {
 	d.syncs++
+	time.Sleep(time.Millisecond)
 	return d.syncErr
 }
 
@@ -73,6 +74,16 @@ func TestDrainTakesAFIFOGroupInOrderAndInBatches(t *testing.T) {
 		w.wantInOrder(recordBodies(w, readFile(w, d.Name())), want...)
 		if deletes := w.Usage().Calls["DeleteMessageBatch"]; d.syncs != 30 || deletes != 30 {
 			w.Errorf("%d syncs and %d deletes, want 30 of each", d.syncs, deletes)
+		}
+	})
+}
+
+func TestConcurrentBatchesShareSyncs(t *testing.T) {
+	inWorld(t, func(w *world) {
+		d := newDisk(w, 1<<20)
+		w.fill(w.CreateQueue("q", nil), "", 3000)
+		if w.run(0, "drain", "q"); d.syncs == 0 || d.syncs > 30 {
+			w.Errorf("%d syncs for 300 batches", d.syncs)
 		}
 	})
 }

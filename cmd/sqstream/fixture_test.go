@@ -49,8 +49,7 @@ type world struct {
 	stdout io.Writer
 }
 
-// inWorld runs test in virtual time. Latency is for tests that write no files: time
-// stands still while a goroutine waits for a mutex.
+// inWorld runs test in virtual time.
 func inWorld(t *testing.T, test func(*world), opts ...sqstest.Option) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {

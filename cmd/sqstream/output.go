@@ -12,8 +12,12 @@ import (
 	"time"
 )
 
-// writePatience is how long a write may still block after Ctrl-C.
-const writePatience = time.Second
+const (
+	// writePatience is how long a write may still block after Ctrl-C.
+	writePatience = time.Second
+	// syncLinger lets commits gather: a fast disk would otherwise sync for nearly each.
+	syncLinger = 10 * time.Millisecond
+)
 
 // output takes whole lines. It is safe for concurrent use, and after one failure
 // it refuses everything, so that no line follows a gap.
@@ -26,7 +30,7 @@ type output interface {
 func newOutput(w io.Writer) output {
 	if f, ok := w.(file); ok {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			return &fileOutput{file: f}
+			return &fileOutput{file: f, syncing: make(chan struct{}, 1)}
 		}
 	}
 	return &pipeOutput{w: w}
@@ -65,8 +69,9 @@ type fileOutput struct {
 	written int64 // commits
 	err     error
 
-	syncing sync.Mutex
+	syncing chan struct{} // full during a sync; it guards the fields below
 	synced  int64
+	shared  bool // whether the last sync served several commits
 	// syncErr is kept, since a later sync can succeed without the data that was lost.
 	syncErr error
 }
@@ -76,20 +81,30 @@ func (o *fileOutput) commit(_ context.Context, lines []byte) error {
 	if err != nil {
 		return err
 	}
-	o.syncing.Lock()
-	defer o.syncing.Unlock()
+	o.syncing <- struct{}{}
+	defer func() { <-o.syncing }()
 	if o.synced >= mine {
 		return nil
 	}
 	if o.syncErr == nil {
-		o.mu.Lock()
-		written := o.written
-		o.mu.Unlock()
-		if o.syncErr = o.file.Sync(); o.syncErr == nil {
-			o.synced = written
-		}
+		o.syncErr = o.sync()
 	}
 	return o.syncErr
+}
+
+// sync does not linger for a lone writer, such as the reader of a single FIFO group.
+func (o *fileOutput) sync() error {
+	if o.shared {
+		time.Sleep(syncLinger)
+	}
+	o.mu.Lock()
+	written := o.written
+	o.mu.Unlock()
+	if err := o.file.Sync(); err != nil {
+		return err
+	}
+	o.shared, o.synced = written-o.synced > 1, written
+	return nil
 }
 
 // write returns the number of its commit.

@@ -24,8 +24,8 @@ type record struct {
 	// Group comes first, so that even a torn line says which group it stops.
 	Group        string                     `json:"group,omitzero"`
 	ID           string                     `json:"id,omitzero"`
-	SentAt       time.Time                  `json:"sent_at,omitzero"`
-	ReceiveCount int                        `json:"receive_count,omitzero"`
+	SentAt       note[time.Time]            `json:"sent_at,omitzero"`
+	ReceiveCount note[int]                  `json:"receive_count,omitzero"`
 	TraceHeader  string                     `json:"trace_header,omitzero"`
 	Attributes   map[string]recordAttribute `json:"attributes,omitempty"`
 	Body         string                     `json:"body"`
@@ -38,11 +38,19 @@ type recordAttribute struct {
 	Base64 []byte `json:"base64,omitzero"`
 }
 
+// note is a field for people. It is never read back, so a tool that reformats it on
+// the way does not keep a message from being restored.
+type note[T time.Time | int] struct{ value T }
+
+func (n note[T]) MarshalJSONTo(e *jsontext.Encoder) error    { return json.MarshalEncode(e, n.value) }
+func (*note[T]) UnmarshalJSONFrom(d *jsontext.Decoder) error { return d.SkipValue() }
+
 func isBinary(attributeType string) bool { return strings.HasPrefix(attributeType, "Binary") }
 
 func newRecord(m *message) record {
 	r := record{
-		Group: m.GroupID, ID: m.ID, SentAt: m.SentAt.UTC(), ReceiveCount: m.ReceiveCount, TraceHeader: m.TraceHeader,
+		Group: m.GroupID, ID: m.ID, TraceHeader: m.TraceHeader,
+		SentAt: note[time.Time]{m.SentAt.UTC()}, ReceiveCount: note[int]{m.ReceiveCount},
 		Attributes: make(map[string]recordAttribute, len(m.Attributes)), Body: m.RawBody,
 	}
 	for name, a := range m.Attributes {

@@ -67,6 +67,12 @@ func TestTheLargestRecordIsRestored(t *testing.T) {
 	})
 }
 
+func TestFieldsThatAreNotRestoredMayHaveAnyForm(t *testing.T) {
+	if r, err := decodeRecord([]byte(`{"sent_at":"2000-01-01 00:00","receive_count":1.0,"body":"x"}`)); err != nil || r.Body != "x" {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
 func TestRecordsThatWouldBeAlteredAreRefused(t *testing.T) {
 	for line, why := range map[string]string{
 		`{"body":"x","atributes":{}}`: `unknown field "atributes"`,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/sqstest"
 )
 
@@ -167,6 +168,17 @@ func TestAMessageThatTheTargetRefusesStays(t *testing.T) {
 		w.wantInOrder(w.bodies(to), "small")
 		w.wantUntouched(from)
 	})
+}
+
+func TestKeptMessagesAreBounded(t *testing.T) {
+	var k kept
+	large := &message{Metadata: sqstream.Metadata{RawBody: strings.Repeat("x", 1<<20)}}
+	k.add(unmatched, slices.Repeat([]*message{large}, maxKeptBytes>>20-1)...)
+	before := k.checkRoom()
+	k.add(unmatched, large)
+	if after := k.checkRoom(); before != nil || after == nil {
+		t.Errorf("got %v below the limit, and %v at it", before, after)
+	}
 }
 
 func TestRedriveEndsWhenItMayNotSend(t *testing.T) {

@@ -93,7 +93,10 @@ func TestALongLineIsNotHeldWhole(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	var last line
-	for last = range readLines(input, maxPlainLine) {
+	for l, err := range readLines(input, maxPlainLine) {
+		if last = l; err != nil {
+			t.Fatal(err)
+		}
 	}
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; used > 4*maxPlainLine || last.number != 2 {
