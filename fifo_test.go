@@ -202,6 +202,37 @@ func TestFIFOPoisonHeadIsDeadLetteredAlone(t *testing.T) {
 	}
 }
 
+func TestFIFOGroupWithManyPoisonMessagesLosesNoGoodOne(t *testing.T) {
+	for limit := 1; limit <= 5; limit++ {
+		t.Run(fmt.Sprint("maxReceiveCount=", limit), func(t *testing.T) {
+			rig.Each(t, ordered, rig.Queue{FIFO: true, MaxReceives: limit}, func(r *rig.Rig) {
+				r.Put("a1 bad", "a2", "a3 bad", "a4 bad", "a5", "a6 bad", "a7 bad", "a8 bad", "a9")
+				r.Start(r.Client(highlevel.WithBackoff(func(int) time.Duration { return 5 * time.Second })), 4, rig.Succeed)
+				r.AwaitEmpty(5 * time.Minute)
+				time.Sleep(time.Second)
+				r.InOrder("handled", r.Handled(), "a2", "a5", "a9")
+			})
+		})
+	}
+}
+
+func TestFIFOStopDeadLettersNoSuccessor(t *testing.T) {
+	for limit := 2; limit <= 5; limit++ {
+		t.Run(fmt.Sprint("maxReceiveCount=", limit), func(t *testing.T) {
+			rig.Each(t, gated, rig.Queue{FIFO: true, MaxReceives: limit, Visibility: 15 * time.Minute}, func(r *rig.Rig) {
+				bodies := rig.Numbered("a", 15)
+				r.Put(bodies...)
+				run := r.Start(r.Client(), 8, rig.Work(3*time.Second))
+				time.Sleep(time.Second)
+				run.Stop()
+				r.Start(r.Client(), 8, rig.Succeed)
+				r.AwaitEmpty(25 * time.Second)
+				r.InOrder("handled", r.Handled(), bodies...)
+			})
+		})
+	}
+}
+
 func TestFIFOSuccessorsRunSoonAfterTheirHeadIsDeadLettered(t *testing.T) {
 	tests := map[string]struct {
 		outcome  error
