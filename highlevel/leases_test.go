@@ -97,6 +97,9 @@ func TestRenewalInFlightDoesNotUndoTheOutcome(t *testing.T) {
 				})
 				time.Sleep(2 * time.Minute)
 				events := r.Events(sqstest.VisibilityChanged, sqstest.Deleted)
+				if len(events) < 2 {
+					r.Fatalf("got %+v, want a renewal and an outcome", events)
+				}
 				if last := events[len(events)-1]; outcome == nil {
 					rig.Equal(r, "last event", last.Kind, sqstest.Deleted)
 				} else {

@@ -104,6 +104,7 @@ func TestHandedOverMessagesStayTheReadersAfterStop(t *testing.T) {
 		b.Done(nil)
 		r.OK(stop())
 		r.AnyOrder("deleted", r.Bodies(sqstest.Deleted), a.Body, b.Body)
+		defer runtime.KeepAlive(late) // Or it would count as dropped.
 		next(r, late.Context().Done())
 		rig.Equal(r, "life of the context after the stop", time.Since(stopped), 25*time.Second)
 		r.Await("the unsettled one to return", 2*time.Second, func() bool { return r.Depth().Visible == 1 })
