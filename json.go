@@ -8,7 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	fastjson "github.com/go-json-experiment/json/v1"
+	fastjson "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/sqstream/sqstream/internal/body"
 )
@@ -45,6 +46,10 @@ func encodeJSON[T any](v T) (string, error) {
 	return escaped.String() + rest, nil
 }
 
+// likeStandard makes the faster decoder read as encoding/json does, without the extra
+// pass that it would make to get the errors alike too.
+var likeStandard = fastjson.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
 type jsonDecoder[T any] struct{ fast, nilable, notification bool }
 
 func (d jsonDecoder[T]) decode(s string) (zero T, _ error) {
@@ -56,7 +61,7 @@ func (d jsonDecoder[T]) decode(s string) (zero T, _ error) {
 	}
 	if d.fast {
 		var v T
-		if fastjson.Unmarshal([]byte(s), &v) == nil {
+		if fastjson.Unmarshal([]byte(s), &v, likeStandard) == nil {
 			return v, nil
 		}
 		// Failures go on, so that callers get encoding/json's own error types.

@@ -11,14 +11,18 @@ import (
 
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 const (
 	// idleConnections is above the requests that one client has open at once, so
 	// that no connection is closed only to be dialled again.
 	idleConnections = 1024
-	// bufferSize holds a whole batch of small messages, and one TLS record.
-	bufferSize = 16 << 10
+	// bufferSize holds a whole batch of ordinary messages. Beyond 16 KiB it trades memory
+	// for processor time: the SDK makes much garbage, and a busy process with a small
+	// heap collects less often for each connection's buffers.
+	bufferSize = 64 << 10
 )
 
 // pool is a copy of the SDK's HTTP client that keeps more idle connections. The
@@ -49,7 +53,7 @@ func (p *pool) install(o *sqs.Options) {
 		}
 	}
 	if client == p.original && p.larger != nil && !p.closed {
-		o.HTTPClient = p
+		o.HTTPClient, o.APIOptions = p, append(o.APIOptions, addExposeBody)
 	}
 }
 
@@ -70,17 +74,33 @@ func (p *pool) enlarge(t *http.Transport) {
 	}
 }
 
-// Do sends req with its body in a reader that net/http knows to be in memory,
-// so that the headers and the body leave in one write instead of two.
+// Do sends req with its body in a reader that net/http knows to be in memory, so that
+// the headers and the body leave in one write instead of two.
 func (p *pool) Do(req *http.Request) (*http.Response, error) {
-	if req.Body != nil && req.ContentLength > 0 && req.ContentLength <= bufferSize {
-		body := make([]byte, req.ContentLength)
-		if _, err := io.ReadFull(req.Body, body); err != nil {
+	if req.GetBody != nil {
+		body, err := req.GetBody()
+		if err != nil {
 			return nil, err
 		}
-		req.Body = io.NopCloser(bytes.NewReader(body))
+		req.Body, req.GetBody = body, nil
 	}
 	return p.larger.Do(req)
+}
+
+// exposeBody is the last middleware. It lets Do reach the body, which the SDK is about
+// to hide in a reader of its own.
+var exposeBody = middleware.DeserializeMiddlewareFunc("sqstream.ExposeBody",
+	func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+		if req, ok := in.Request.(*smithyhttp.Request); ok {
+			if body, ok := req.GetStream().(*bytes.Reader); ok {
+				req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(*body)), nil }
+			}
+		}
+		return next.HandleDeserialize(ctx, in)
+	})
+
+func addExposeBody(stack *middleware.Stack) error {
+	return stack.Deserialize.Add(exposeBody, middleware.After)
 }
 
 func (p *pool) track(conn net.Conn) (net.Conn, error) {
