@@ -1,6 +1,7 @@
 package receive
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/sqstream/sqstream/internal/queue"
@@ -13,6 +14,13 @@ const (
 	// backlog is known. The polls that are open when a backlog ends bring nothing,
 	// and this keeps them to 3% of the bill.
 	cautiousReplies = 16
+	// A known backlog is worth a poll for each so many messages, since a poll costs two
+	// new connections. It starts with up to startingPolls.
+	backlogPerPoll = 5 * maxBatch
+	startingPolls  = 64
+	// pollTime is about the processor time that a full poll and its delete take. More
+	// polls than the processors can serve in a round trip would only queue.
+	pollTime = 280 * time.Microsecond
 	// maxPolls allows 30,000 messages a second at a round trip of 80 ms.
 	maxPolls = 256
 	// steadyPolls leave no gap: one is waiting while the other's reply travels.
@@ -28,8 +36,9 @@ const (
 
 // window decides how many polls may be open.
 type window struct {
-	limit    int
-	parallel bool
+	limit      int
+	parallel   bool
+	processors int
 	// backlog is what remains of the depth that the queue had at the start, or 0.
 	backlog int
 	credit  int // full replies toward the next poll
@@ -41,12 +50,12 @@ type window struct {
 // newWindow starts with one poll, or with more if it may trust a backlog that was
 // just seen.
 func newWindow(s queue.Settings, parallel, trustBacklog bool) window {
-	w := window{limit: 1, parallel: parallel, roundTrip: assumedRoundTrip, measured: time.Now()}
+	w := window{limit: 1, parallel: parallel, processors: runtime.GOMAXPROCS(0), roundTrip: assumedRoundTrip, measured: time.Now()}
 	if s.Known {
 		w.roundTrip = s.RoundTrip
 	}
 	if parallel && trustBacklog && time.Since(s.At) < time.Second && s.Backlog > easyPolls*maxBatch {
-		w.limit, w.backlog = easyPolls, s.Backlog
+		w.limit, w.backlog = min(max(s.Backlog/backlogPerPoll, easyPolls), startingPolls), s.Backlog
 	}
 	return w
 }
@@ -92,9 +101,10 @@ func (w *window) observe(asked, got, others int, took time.Duration, now time.Ti
 	case w.limit < easyPolls:
 		w.limit = min(w.limit+3, easyPolls)
 	case others >= w.limit/2:
-		if w.credit++; w.backlog > 0 || w.credit >= cautiousReplies {
-			w.limit, w.credit = min(w.limit+1, maxPolls), 0
+		if w.credit++; w.backlog > w.limit*backlogPerPoll || w.credit >= cautiousReplies {
+			w.limit, w.credit = w.limit+1, 0
 		}
 	}
-	w.limit = max(w.limit, steadyPolls)
+	servable := max(w.processors*int(w.roundTrip/pollTime), easyPolls)
+	w.limit = min(max(w.limit, steadyPolls), servable, maxPolls)
 }
