@@ -39,7 +39,7 @@ type Item struct {
 func Template(size int) Order {
 	o := Order{
 		ID: firstID, Type: OrderType, PlacedAt: time.Now().UnixMicro(),
-		Customer: "ada.lovelace@example.com", Express: true,
+		Customer: "customer-042@example.com", Express: true,
 		Items: []Item{item(0)}, Note: ".",
 	}
 	room := size - len(Encode(o))
