@@ -3,7 +3,6 @@
 package lease
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -22,6 +21,11 @@ const (
 
 	defaultLimit = 4096
 	maxBytes     = 256 << 20
+	// maxReservedBytes bounds what open polls are expected to bring. The SDK holds a
+	// reply several times over while it reads it.
+	maxReservedBytes = 64 << 20
+	// assumedSize stands in for the size of a body until some have been seen.
+	assumedSize = 256 << 10
 )
 
 // Keeper holds all the leases of one client. It never calls out while it holds a
@@ -39,7 +43,7 @@ type Keeper struct {
 	finishing  int // leases that are being deleted or released
 	reserved   int // messages that open polls may bring
 	bytes      int
-	recentSize int // of the latest body: a guess at the size of those reserved
+	recentSize int // of the larger bodies of late: a guess at the size of those reserved
 	limit      int
 	fixedLimit bool
 	waiters    map[Waiter]struct{}
@@ -52,7 +56,7 @@ type Waiter interface{ Room() }
 // NewKeeper returns a keeper that holds up to limit messages; zero means the
 // default. Ending ctx abandons its requests. Faults that it retries go to report.
 func NewKeeper(ctx context.Context, q *queue.Queue, limit int, report func(error)) *Keeper {
-	k := &Keeper{queue: q, ctx: ctx, report: report, limit: limit, fixedLimit: limit > 0, leases: make(map[*Lease]struct{})}
+	k := &Keeper{queue: q, ctx: ctx, report: report, limit: limit, fixedLimit: limit > 0, recentSize: assumedSize, leases: make(map[*Lease]struct{})}
 	if !k.fixedLimit {
 		k.limit = defaultLimit
 	}
@@ -76,7 +80,7 @@ func (k *Keeper) Reserve(want int, w Waiter) int {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	room := k.limit - len(k.leases) - k.reserved
-	if k.bytes+k.reserved*k.recentSize >= maxBytes {
+	if expected := k.reserved * k.recentSize; expected >= maxReservedBytes || k.bytes+expected >= maxBytes {
 		room = 0
 	}
 	// A part-filled poll costs as much as a full one, so wait for room that is coming.
@@ -115,7 +119,7 @@ func (k *Keeper) add(l *Lease) bool {
 	if !k.closed {
 		k.leases[l] = struct{}{}
 		k.bytes += l.size
-		k.recentSize = cmp.Or(l.size, k.recentSize)
+		k.recentSize = max(l.size, k.recentSize-k.recentSize/4)
 	}
 	return !k.closed
 }
