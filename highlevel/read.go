@@ -9,8 +9,9 @@ import (
 
 // Read returns up to maxRead messages, which the caller settles with Done or with
 // [Client.Ack] and its siblings. They stay leased until then. Read blocks for at most
-// one long poll, and returns nothing if the queue stays empty. If ctx ends, it returns
-// the messages that it has, or else ctx's error.
+// one long poll, and returns nothing if the queue stays empty. Asking for more than ten
+// can cost a second when the queue, or a FIFO queue's free groups, run out. If ctx ends,
+// Read returns the messages that it has, or else ctx's error.
 //
 // On a FIFO queue each group's messages are in order, and it is for the caller to
 // keep to it. Undecodable messages stay on the queue, and are returned as joined

@@ -1,9 +1,6 @@
 package highlevel
 
-import (
-	"sync/atomic"
-	"time"
-)
+import "time"
 
 // Stats is a snapshot of a client. Counters count messages since it was built.
 type Stats struct {
@@ -59,14 +56,7 @@ func (c *Client[T]) Stats() Stats {
 		Consumers:    activity.Consumers,
 		Polls:        activity.Polls,
 		Gated:        activity.Gated,
-		LastReceive:  loadTime(&n.LastReceive),
-		FailingSince: loadTime(&n.FailingSince),
+		LastReceive:  n.LastReceive.Load(),
+		FailingSince: n.FailingSince.Load(),
 	}
-}
-
-func loadTime(p *atomic.Pointer[time.Time]) time.Time {
-	if t := p.Load(); t != nil {
-		return *t
-	}
-	return time.Time{}
 }

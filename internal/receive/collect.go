@@ -13,60 +13,11 @@ import (
 	"github.com/sqstream/sqstream/internal/lease"
 )
 
-const (
-	// shortWait is the shortest poll: the SDK cannot send a wait of zero.
-	shortWait = time.Second
-	// Up to serialRead messages are read one reply after another. Parallel polls are
-	// faster, but those that find the queue dry hold the caller up for shortWait.
-	serialRead = 10 * maxBatch
-)
-
-// quota ends a session once it has enough messages, or the queue has no more.
-type quota struct {
-	left     int
-	deadline time.Time // for starting a poll
-	peeking  bool
-	begun    time.Time
-	got, dry bool
-}
-
-func (q *quota) demand(asked int) int {
-	if q.dry {
-		return 0
-	}
-	return min(q.left-asked, maxBatch)
-}
-
-// wait returns the length of the next poll. Only the first message is waited for
-// long, and no longer than the caller will, since the poll would outlive it.
-func (q *quota) wait(ctx context.Context) time.Duration {
-	if q.got || q.peeking {
-		return shortWait
-	}
-	wait := time.Until(q.deadline)
-	if deadline, ok := ctx.Deadline(); ok {
-		wait = min(wait, time.Until(deadline)+time.Millisecond)
-	}
-	return max(wait, shortWait)
-}
-
-func (q *quota) observe(asked, got int) {
-	q.left -= got
-	q.got = q.got || got > 0
-	more := got == asked || q.peeking && got > 0 && time.Since(q.begun) < shortWait
-	q.dry = q.dry || !more || !q.lasts(0)
-}
-
-func (q *quota) lasts(d time.Duration) bool { return time.Until(q.deadline) > d }
-
-// over is asked when nothing is under way. If there is a message by then, the
-// keeper has no room for more.
-func (q *quota) over() bool { return q.dry || q.got || !q.lasts(0) }
-
 // collect runs a session until n messages have been through work.
 func (r *Receiver) collect(ctx context.Context, n int, peeking bool, work func(*job)) error {
 	q := &quota{left: n, peeking: peeking, begun: time.Now(), deadline: time.Now().Add(r.Settings.WaitTime)}
-	s, err := r.start(ctx, plan{work: work, workers: 1, parallel: peeking || n > serialRead, unordered: peeking, quota: q})
+	q.eager = !peeking && !r.Queue.FIFO && time.Since(r.lastFullRead.Load()) < shortWait
+	s, err := r.start(ctx, plan{work: work, workers: 1, parallel: peeking || q.eager || n > serialRead, unordered: peeking, quota: q})
 	if err != nil {
 		return err
 	}
@@ -76,6 +27,11 @@ func (r *Receiver) collect(ctx context.Context, n int, peeking bool, work func(*
 	}
 	if s.dismissed.Err() != nil {
 		return sqstream.ErrClosed
+	}
+	if !peeking && n > maxBatch && q.left == 0 {
+		r.lastFullRead.store(time.Now())
+	} else {
+		r.lastFullRead.clear()
 	}
 	return nil
 }

@@ -65,8 +65,8 @@ func (s *session) poll(n int) error {
 	for failures := 1; ; failures++ {
 		msgs, grant, err := s.request(params)
 		if err == nil {
-			s.Counters.LastReceive.Store(&grant.Received)
-			s.Counters.FailingSince.Store(nil)
+			s.Counters.LastReceive.store(grant.Received)
+			s.Counters.FailingSince.clear()
 			s.admit(n, msgs, grant)
 			return nil
 		}
@@ -74,7 +74,7 @@ func (s *session) poll(n int) error {
 		err = fault.Explain(err, "ReceiveMessage", s.Queue.URL)
 		if s.ctx.Err() != nil {
 			err = nil
-		} else if s.Counters.FailingSince.CompareAndSwap(nil, &grant.Received); kind == fault.Passing {
+		} else if s.Counters.FailingSince.storeFirst(grant.Received); kind == fault.Passing {
 			pause := fault.Backoff(failures)
 			if s.quota == nil || s.quota.lasts(pause) {
 				s.Report(err)
@@ -160,7 +160,7 @@ func (s *session) admit(n int, msgs []sqstream.Metadata, grant lease.Grant) {
 	}
 	s.window.observe(n, len(msgs), s.open-1, grant.Received.Sub(grant.Requested), grant.Received)
 	if s.quota != nil {
-		s.quota.observe(n, len(msgs))
+		s.quota.observe(n, len(msgs), s.open-1)
 	}
 	s.closePoll(n)
 }

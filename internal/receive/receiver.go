@@ -35,6 +35,8 @@ type Receiver struct {
 	Copy func(ctx context.Context, queueURL string, meta *sqstream.Metadata) error
 
 	Counters Counters
+	// lastFullRead is when a Read of several batches last got all that it asked for.
+	lastFullRead Moment
 
 	mu       sync.Mutex
 	sessions map[*session]struct{}
@@ -44,9 +46,23 @@ type Receiver struct {
 // Counters are totals since the client was built.
 type Counters struct {
 	Received, Deleted, Failed, Undecodable, Retried, Released, Moved, Lost, Abandoned atomic.Int64
-	// LastReceive and FailingSince are nil until there is such a time.
-	LastReceive, FailingSince atomic.Pointer[time.Time]
+	LastReceive, FailingSince                                                         Moment
 }
+
+// Moment is a time that is safe for concurrent use. It is zero until it is stored.
+type Moment struct{ at atomic.Pointer[time.Time] }
+
+// Load returns the time.
+func (m *Moment) Load() time.Time {
+	if at := m.at.Load(); at != nil {
+		return *at
+	}
+	return time.Time{}
+}
+
+func (m *Moment) store(t time.Time)      { m.at.Store(&t) }
+func (m *Moment) storeFirst(t time.Time) { m.at.CompareAndSwap(nil, &t) }
+func (m *Moment) clear()                 { m.at.Store(nil) }
 
 // Activity is what the sessions are doing now.
 type Activity struct{ Consumers, Polls, Gated int }

@@ -66,11 +66,11 @@ type session struct {
 
 	// The stages of a session. It is left when its stream's stop function is called.
 	begun, halted, left, finished, ended, retired bool
-	haltedAt, activeAt                     time.Time
-	timer                                  *time.Timer // of the shutdown timeout
-	withheld                               []*delivery // to release once the polls are over
-	fatal                                  error
-	changed                                chan struct{} // closed to wake await; nil while nobody waits
+	haltedAt, activeAt                            time.Time
+	timer                                         *time.Timer // of the shutdown timeout
+	withheld                                      []*delivery // to release once the polls are over
+	fatal                                         error
+	changed                                       chan struct{} // closed to wake await; nil while nobody waits
 }
 
 // start registers a session. Its caller must then call run.
@@ -111,7 +111,10 @@ func (s *session) run() error {
 		s.mu.Lock()
 		s.begun = true
 		// A FIFO queue's depth says nothing of how many groups can be read at once.
-		s.window = newWindow(settings, s.parallel, s.quota == nil && !s.Queue.FIFO)
+		s.window = newWindow(settings, s.parallel, !s.Queue.FIFO && (s.quota == nil || s.quota.peeking))
+		if s.quota != nil && s.quota.eager {
+			s.window.limit = easyPolls
+		}
 		s.advance()
 		s.mu.Unlock()
 	}

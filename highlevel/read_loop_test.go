@@ -1,0 +1,44 @@
+package highlevel_test
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/highlevel"
+	"github.com/sqstream/sqstream/sqstest"
+)
+
+func TestAReadAfterAFullOneIsParallelYetStillWaitsForALateMessage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const roundTrip = 10 * time.Millisecond
+		server := sqstest.NewServer(sqstest.WithLatency(roundTrip))
+		url := server.CreateQueue("q", nil)
+		server.Put(url, slices.Repeat([]sqstest.Message{{Body: "a"}}, 200)...)
+		client, err := highlevel.New(server.Client(), url, sqstream.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer client.Close(t.Context())
+		read := func(want int, within time.Duration) {
+			t.Helper()
+			start := time.Now()
+			msgs, err := client.Read(t.Context(), 100)
+			if took := time.Since(start); len(msgs) != want || err != nil || took > within {
+				t.Errorf("read %d in %v, %v; want %d within %v", len(msgs), took, err, want, within)
+			}
+			if err := client.BatchAck(t.Context(), msgs...); err != nil {
+				t.Error(err)
+			}
+		}
+		read(100, 11*roundTrip)
+		read(100, roundTrip)
+		time.AfterFunc(15*time.Second, func() { server.Put(url, sqstest.Message{Body: "late"}) })
+		read(1, 15*time.Second+roundTrip)
+		if polls := server.Usage().Calls["ReceiveMessage"]; polls != 10+10+10+1 {
+			t.Errorf("%d polls", polls)
+		}
+	})
+}
