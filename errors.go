@@ -20,7 +20,8 @@ var (
 	// ErrLeaseLost means that a message's visibility timeout ran out while it was
 	// held, so that SQS may have delivered it again.
 	ErrLeaseLost = errors.New("sqstream: lease lost")
-	// ErrPermanent matches the errors that [Permanent] returns.
+	// ErrPermanent matches the errors that [Permanent] returns. Wrapping it, as in
+	// fmt.Errorf("%w: %w", ErrPermanent, err), makes the same outcome.
 	ErrPermanent = errors.New("sqstream: permanent failure")
 )
 

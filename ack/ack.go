@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/sqstream/sqstream"
@@ -90,6 +92,10 @@ func (m Mode) Decide(o Outcome) Decision {
 	return Decision{Retry, delay}
 }
 
+// formatted is the type of a [fmt.Errorf] with several %w. Unlike a join it tells of
+// one failure, so ErrPermanent among its operands marks the others.
+var formatted = reflect.TypeOf(fmt.Errorf("%w%w", sqstream.ErrPermanent, sqstream.ErrPermanent))
+
 // weigh returns the longest delay that err's branches ask for, and whether all
 // of them are permanent. On each branch the outermost wish counts, which is why
 // it walks the tree itself: errors.Is would be content with one branch.
@@ -104,6 +110,9 @@ func weigh(err error, backoff time.Duration) (delay time.Duration, permanent boo
 			return 0, true
 		}
 		if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) > 0 {
+			if reflect.TypeOf(err) == formatted && slices.Contains(joined.Unwrap(), sqstream.ErrPermanent) {
+				return 0, true
+			}
 			permanent = true
 			for _, branch := range joined.Unwrap() {
 				d, p := weigh(branch, backoff)

@@ -40,6 +40,9 @@ func TestDecide(t *testing.T) {
 		"the outer wish counts":    {ack.Outcome{Err: sqstream.RetryAfter(0, permanent), CanDeadLetter: true}, retry(0), retry(0)},
 		"all permanent":            {ack.Outcome{Err: errors.Join(permanent, sqstream.ErrPermanent), CanDeadLetter: true}, deadLetter, deadLetter},
 		"some permanent":           {ack.Outcome{Err: errors.Join(permanent, soon), CanDeadLetter: true}, retry(time.Second), retry(time.Second)},
+		"marked with %w":           {ack.Outcome{Err: fmt.Errorf("%w: %w", sqstream.ErrPermanent, io.EOF), CanDeadLetter: true}, deadLetter, deadLetter},
+		"the mark, joined":         {ack.Outcome{Err: errors.Join(sqstream.ErrPermanent, soon), CanDeadLetter: true}, retry(time.Second), retry(time.Second)},
+		"two failures with %w":     {ack.Outcome{Err: fmt.Errorf("%w, and %w", permanent, soon), CanDeadLetter: true}, retry(time.Second), retry(time.Second)},
 		"the backoff is longest":   {ack.Outcome{Err: errors.Join(soon, io.EOF)}, retry(backoff), retry(backoff)},
 		"nested joins":             {ack.Outcome{Err: errors.Join(io.EOF, errors.Join(soon, late))}, retry(time.Hour), retry(time.Hour)},
 	} {
