@@ -10,6 +10,7 @@ import (
 
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/outcome"
 )
 
 var errGoexit = errors.New("router: the handler called runtime.Goexit")
@@ -88,5 +89,5 @@ func runHandlers(ctx context.Context, m *sqstream.Message[string], body string, 
 	if acked {
 		m.Done(nil)
 	}
-	return errors.Join(errs...)
+	return outcome.Join(errs)
 }

@@ -1,10 +1,10 @@
 package stream
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/outcome"
 )
 
 // Split turns each element of a message's body into a message. It does not
@@ -60,6 +60,6 @@ func (t *tally) settle(err error) {
 	last := t.open == 0
 	t.mu.Unlock()
 	if last {
-		t.done(errors.Join(t.errs...))
+		t.done(outcome.Join(t.errs))
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/internal/hook"
+	"github.com/sqstream/sqstream/internal/outcome"
 )
 
 // The conventions have no names for these.
@@ -37,20 +38,20 @@ func (t *telemetry) handOver(ctx context.Context, meta *sqstream.Metadata) (cont
 	if span.IsRecording() {
 		span.SetAttributes(semconv.MessagingMessageID(meta.ID), receiveCountKey.Int(meta.ReceiveCount))
 	}
-	return ctx, func(outcome error) {
-		if errors.Is(outcome, hook.ErrUntaken) {
+	return ctx, func(err error) {
+		if errors.Is(err, hook.ErrUntaken) {
 			span.SetAttributes(untakenKey.Bool(true))
 			span.End()
 			return
 		}
-		t.process.finish(ctx, start, failure(outcome), meta.RawBody)
+		t.process.finish(ctx, start, failure(err), meta.RawBody)
 	}
 }
 
-// failure returns outcome, or nil if that merely puts the message off.
-func failure(outcome error) error {
-	if retry, ok := outcome.(*sqstream.RetryError); ok && retry.Err == nil || outcome == hook.ErrUnacked { //nolint:errorlint // Wrapped or joined, they say more.
+// failure returns err, or nil if that merely puts the message off.
+func failure(err error) error {
+	if outcome.Postponed(err) || err == hook.ErrUnacked { //nolint:errorlint // Wrapped or joined, it says more.
 		return nil
 	}
-	return outcome
+	return err
 }
