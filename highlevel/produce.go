@@ -103,6 +103,7 @@ func (c *Client[T]) encode(ctx context.Context, m *sqstream.Outgoing[T]) *send.E
 		return e
 	}
 	e.Attributes = maps.Clone(e.Attributes)
+	encoded := len(e.Body)
 	hooked := &hook.Send{Outgoing: &e.Outgoing, Queue: c.receiver.Queue}
 	for _, h := range c.settings.Hooks {
 		if h.BeforeSend == nil || e.Err != nil {
@@ -113,6 +114,9 @@ func (c *Client[T]) encode(ctx context.Context, m *sqstream.Outgoing[T]) *send.E
 		if onResult != nil {
 			e.OnResult = append(e.OnResult, onResult)
 		}
+	}
+	if hooked.Store != nil {
+		e.Store, e.StoreSize = hooked.Store, encoded
 	}
 	return e
 }

@@ -10,16 +10,12 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/sqstream/sqstream/internal/fault"
+	"github.com/sqstream/sqstream/internal/send"
 )
 
-const (
-	// retryFor is how long after its first failure a request is still repeated: as
-	// long as a send to SQS is.
-	retryFor = 30 * time.Second
-	// slowestRate, in bytes a second, tells a stalled transfer from a slow one. It is
-	// low because parallel transfers share one link.
-	slowestRate = 256 << 10
-)
+// slowestRate, in bytes a second, tells a stalled transfer from a slow one. It is
+// low because parallel transfers share one link.
+const slowestRate = 256 << 10
 
 var errStalled = fmt.Errorf("S3 did not answer in time: %w", context.DeadlineExceeded)
 
@@ -29,7 +25,7 @@ type call func(ctx context.Context, allowFor func(bytes int64)) error
 // request repeats do through passing faults.
 func request(ctx context.Context, action string, p pointer, do call) error {
 	err := attempt(ctx, do)
-	giveUp := time.Now().Add(retryFor)
+	giveUp := time.Now().Add(send.RetryFor)
 	for failures := 1; err != nil && passing(err) && time.Now().Before(giveUp) && fault.Sleep(ctx, fault.Backoff(failures)); failures++ {
 		err = attempt(ctx, do)
 	}
@@ -40,6 +36,8 @@ func request(ctx context.Context, action string, p pointer, do call) error {
 		err = fmt.Errorf("%w, after: %w", ctx.Err(), err)
 	case fault.Denied(err):
 		err = fmt.Errorf("grant s3:%s on it: %w", action, err)
+	case ctx.Err() == nil && passing(err):
+		err = fmt.Errorf("%w (%w)", err, send.ErrGaveUp)
 	}
 	return fmt.Errorf("s3offload: %s %v: %w", action, p, err)
 }

@@ -48,7 +48,8 @@ func (o *offloader) offload(ctx context.Context, m *hook.Send) (func(sqstream.Se
 		_, _ = io.WriteString(hash, text)
 		m.DedupID = hex.EncodeToString(hash.Sum(nil))
 	}
-	return nil, o.put(ctx, p, text)
+	m.Store = func(ctx context.Context) error { return o.put(ctx, p, text) }
+	return nil, nil
 }
 
 // point makes m point to p, or says why it could not be sent, before anything is stored.

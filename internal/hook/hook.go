@@ -49,6 +49,10 @@ type Send struct {
 	// Spare names the attributes that hooks added and that the message can do
 	// without, the most useful first. A later hook may drop them to make room.
 	Spare []string
+	// Store, if a hook sets it, has to succeed before the message is sent. It is for
+	// slow work: those of one bulk call run side by side, and Close can end them. It
+	// does not run for a message that has failed already.
+	Store func(context.Context) error
 }
 
 // Fits reports whether the queue takes a message of size bytes. It waits for the

@@ -13,16 +13,16 @@ import (
 	"github.com/sqstream/sqstream/internal/fault"
 )
 
-// retryFor bounds how long a batch is retried through passing faults.
-const retryFor = 30 * time.Second
+// RetryFor bounds how long a request is retried through passing faults.
+const RetryFor = 30 * time.Second
 
-// errGaveUp marks a failure that outlasted retryFor.
-var errGaveUp = fmt.Errorf("still failing after %v", retryFor)
+// ErrGaveUp marks a failure that outlasted RetryFor.
+var ErrGaveUp = fmt.Errorf("still failing after %v", RetryFor)
 
 // run sends a batch until each entry has a result. Retrying in place keeps the
 // batch's FIFO groups busy, so that nothing overtakes it.
 func (s *Sender) run(entries []*Entry) {
-	giveUp := time.Now().Add(retryFor)
+	giveUp := time.Now().Add(RetryFor)
 	for failures := 1; ; failures++ {
 		var err error
 		if entries, err = s.attempt(entries); len(entries) == 0 {
@@ -30,7 +30,7 @@ func (s *Sender) run(entries []*Entry) {
 		}
 		pause := fault.Backoff(failures)
 		if time.Now().Add(pause).After(giveUp) {
-			err = fmt.Errorf("%w (%w)", err, errGaveUp)
+			err = fmt.Errorf("%w (%w)", err, ErrGaveUp)
 		} else if s.report(err); fault.Sleep(s.ctx, pause) {
 			continue
 		} else {
@@ -152,5 +152,5 @@ func (e *Entry) withdrawn() error {
 
 // hopeless reports whether the next message would fail as this one did.
 func hopeless(err error) bool {
-	return errors.Is(err, errGaveUp) || errors.Is(err, sqstream.ErrClosed) || fault.Classify(err) == fault.Fatal && !errors.Is(err, sqstream.ErrInvalidMessage)
+	return errors.Is(err, ErrGaveUp) || errors.Is(err, sqstream.ErrClosed) || fault.Classify(err) == fault.Fatal && !errors.Is(err, sqstream.ErrInvalidMessage)
 }

@@ -28,8 +28,9 @@ type Sender struct {
 	// needsDedupID is set once SQS has refused a message for want of one.
 	needsDedupID atomic.Bool
 
-	mu     sync.RWMutex
-	closed bool
+	mu       sync.RWMutex
+	closed   bool
+	admitted sync.WaitGroup // entries on their way to the batcher
 }
 
 func newSender(ctx context.Context, q *queue.Queue, report func(error)) *Sender {
@@ -49,6 +50,9 @@ type Entry struct {
 	Err error
 	// OnResult get the result before anyone who waits for it does.
 	OnResult []func(sqstream.Sent)
+	// Store, if set, has to succeed before the entry is sent. It holds StoreSize bytes.
+	Store     func(context.Context) error
+	StoreSize int
 
 	sender   *Sender
 	ctx      context.Context // the caller's: once it ends, the entry is not tried again
@@ -96,7 +100,7 @@ func (e *Entry) finish(result sqstream.Sent) {
 	} else {
 		e.sender.Failed.Add(1)
 	}
-	e.Body = "" // Its result may wait a long time for a reader.
+	e.Body, e.Store = "", nil // Its result may wait a long time for a reader.
 	close(e.done)
 }
 
@@ -108,13 +112,11 @@ func (s *Sender) Send(ctx context.Context, e *Entry) sqstream.Sent {
 	s.batcher.Enter()
 	defer s.batcher.Leave()
 	s.check(ctx, e)
-	s.submit(e, batch.Awaited)
+	if s.admit(e) {
+		s.store(e)
+		s.submit(e, batch.Awaited)
+	}
 	return e.Wait()
-}
-
-// MaxSize returns the queue's limit on a message. It may wait for a look-up.
-func (s *Sender) MaxSize(ctx context.Context) int {
-	return s.queue.AwaitSettings(ctx).MaxMessageSize
 }
 
 // check binds e to its caller, and sets e.Err if it is not to be sent.
@@ -127,7 +129,7 @@ func (s *Sender) check(ctx context.Context, e *Entry) {
 	}
 	limit := queue.MaxMessageSize
 	if e.size > queue.MinMessageSize && e.size <= limit {
-		limit = s.MaxSize(ctx)
+		limit = s.queue.AwaitSettings(ctx).MaxMessageSize
 	}
 	if e.size > limit {
 		e.Err = Invalid(fmt.Errorf("its body and attributes are %d bytes, over the limit of %d: package ext/compress or ext/s3offload can help", e.size, limit))
@@ -138,17 +140,26 @@ func (s *Sender) check(ctx context.Context, e *Entry) {
 	}
 }
 
-func (s *Sender) submit(e *Entry, linger time.Duration) {
-	err := e.Err
+// admit fails e if the sender is closed. Otherwise closing waits for e to be submitted.
+func (s *Sender) admit(e *Entry) bool {
 	s.mu.RLock()
-	if s.closed {
-		err = sqstream.ErrClosed
-	} else if err == nil {
-		s.batcher.Add(e, linger)
+	closed := s.closed
+	if !closed {
+		s.admitted.Add(1)
 	}
 	s.mu.RUnlock()
-	if err != nil {
-		e.fail(err)
+	if closed {
+		e.fail(sqstream.ErrClosed)
+	}
+	return !closed
+}
+
+func (s *Sender) submit(e *Entry, linger time.Duration) {
+	defer s.admitted.Done()
+	if e.Err != nil {
+		e.fail(e.Err)
+	} else {
+		s.batcher.Add(e, linger)
 	}
 }
 
@@ -156,5 +167,6 @@ func (s *Sender) close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
+	s.admitted.Wait()
 	s.batcher.Wait()
 }

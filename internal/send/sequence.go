@@ -27,21 +27,28 @@ type Sequence struct {
 	finite bool
 	added  int
 	room   chan struct{} // signals that an entry has finished
+	stores chan struct{} // has a token for each store that is running
+	// submitted, if not nil, is closed once the entry added last has been submitted.
+	submitted chan struct{}
 
 	mu             sync.Mutex
 	entries, bytes int            // under way
 	failedAt       map[string]int // by FIFO group, the position of its first failure
 	halted         error
+	storesHalted   error // stops only the entries that have a body to store
 }
 
 // Sequence starts a sequence, whose unsent messages are withdrawn when ctx ends. A
 // finite one also withdraws them after a failure that they would all share, so that
 // an outage does not cost the retry time once for each batch.
 func (s *Sender) Sequence(ctx context.Context, finite bool) *Sequence {
-	return &Sequence{sender: s, ctx: ctx, finite: finite, room: make(chan struct{}, 1), failedAt: make(map[string]int)}
+	return &Sequence{
+		sender: s, ctx: ctx, finite: finite,
+		room: make(chan struct{}, 1), stores: make(chan struct{}, maxStores), failedAt: make(map[string]int),
+	}
 }
 
-// Add submits e, after waiting for room in the window.
+// Add starts e on its way, after waiting for room in the window.
 func (q *Sequence) Add(e *Entry) {
 	q.sender.check(q.ctx, e)
 	e.sequence, e.position = q, q.added
@@ -58,13 +65,37 @@ func (q *Sequence) Add(e *Entry) {
 		q.mu.Lock()
 	}
 	q.entries++
-	q.bytes += e.size
+	q.bytes += e.size + e.StoreSize
 	q.mu.Unlock()
 
 	if e.Err == nil {
 		e.Err = q.blocks(e)
 	}
-	q.sender.submit(e, sequenceLinger)
+	if q.sender.admit(e) {
+		q.submitInTurn(e)
+	}
+}
+
+// submitInTurn submits e once its body is stored and the entry before it is submitted.
+func (q *Sequence) submitInTurn(e *Entry) {
+	select {
+	case <-q.submitted:
+		q.submitted = nil
+	default:
+	}
+	if e.Store == nil && q.submitted == nil {
+		q.sender.submit(e, sequenceLinger)
+		return
+	}
+	store, previous, submitted := q.startStore(e), q.submitted, make(chan struct{})
+	q.submitted = submitted
+	go func() { // The sender waits for it, as for every entry that it has admitted.
+		defer close(submitted)
+		if store(); previous != nil {
+			<-previous
+		}
+		q.sender.submit(e, sequenceLinger)
+	}()
 }
 
 // Flush sends what has been added without waiting for more.
@@ -86,7 +117,7 @@ func (q *Sequence) record(e *Entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.entries--
-	q.bytes -= e.size
+	q.bytes -= e.size + e.StoreSize
 	select {
 	case q.room <- struct{}{}:
 	default:
