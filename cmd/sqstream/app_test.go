@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/sqstream/sqstream/sqstest"
 )
 
 func TestMistakesAreExplainedBeforeAnyMessageIsTouched(t *testing.T) {
@@ -66,4 +69,22 @@ func TestTheRegionAndEndpointFollowTheQueue(t *testing.T) {
 			t.Errorf("%s: got region %q, want %q", c.queue, got, c.want)
 		}
 	}
+}
+
+func TestMissingCredentialsAreNamed(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	_, err := connect(t.Context(), "http://127.0.0.1:1", queueRef{name: "q"})
+	wantText(t, fmt.Sprint(err), "no usable AWS credentials", "AWS_PROFILE")
+}
+
+func TestAnUnreachableEndpointIsNamed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.Inject(func(sqstest.Request) sqstest.Fault { return sqstest.Fault{LoseReply: true} })
+		wantText(w, w.run(1, "stats", "q").stderr, "queue q: cannot reach SQS: ", "connection reset")
+	})
+	inWorld(t, func(w *world) {
+		w.Inject(func(sqstest.Request) sqstest.Fault { return sqstest.Fault{Hang: true} })
+		wantText(w, w.run(1, "stats", "q").stderr, "queue q: SQS did not answer within 15s")
+	})
 }

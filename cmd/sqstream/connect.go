@@ -89,5 +89,9 @@ func connect(ctx context.Context, endpoint string, ref queueRef) (*sqs.Client, e
 	case o.Region == "":
 		return nil, errors.New("no AWS region is set: set AWS_REGION or AWS_PROFILE, or give the queue's URL or ARN")
 	}
+	// Left to the first request, this would read as a failure of SQS or of EC2.
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		return nil, fmt.Errorf("no usable AWS credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (%w)", err)
+	}
 	return api, nil
 }

@@ -210,3 +210,15 @@ func TestDrainNeedsNoPermissionToReadAttributes(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOutageDoesNotBuryTheResultInWarnings(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.fill(w.CreateQueue("q", nil), "", 500)
+		w.failAll("DeleteMessageBatch", sqstest.ErrInternal)
+		r := w.run(1, "drain", "q")
+		wantText(w, r.stderr, "warning: DeleteMessage", " more warnings", "copied but not deleted")
+		if lines := strings.Count(r.stderr, "\n"); lines > 20 {
+			w.Errorf("%d lines of errors", lines)
+		}
+	})
+}

@@ -11,30 +11,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/sqstream/sqstream"
-	"github.com/sqstream/sqstream/highlevel"
 	"github.com/sqstream/sqstream/lowlevel"
 )
 
-const (
-	// lookupTimeout bounds the requests that the tool makes by itself.
-	lookupTimeout = 15 * time.Second
-	// lease is how long messages stay hidden if the tool is killed.
-	lease = 30 * time.Second
-	// maxHeld stays below the 120,000 messages that SQS lets a queue have in flight.
-	maxHeld = 100_000
-)
-
-type (
-	client  = highlevel.Client[string]
-	message = sqstream.Message[string]
-)
-
-// verbatim passes every body through, even those that [sqstream.String] refuses.
-var verbatim = sqstream.NewCodec(identity, identity)
-
-func identity(body string) (string, error) { return body, nil }
+// lookupTimeout bounds the requests that the tool makes by itself.
+const lookupTimeout = 15 * time.Second
 
 // queue is a queue that exists, as far as the caller's role can tell.
 type queue struct {
@@ -78,6 +61,12 @@ func (a *app) open(ctx context.Context, arg string) (*queue, error) {
 	if _, missing := errors.AsType[*types.QueueDoesNotExist](err); missing {
 		return nil, fmt.Errorf("queue %s does not exist in %s: check its name, region and account", arg, api.Options().Region)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("queue %s: SQS did not answer within %v: check the endpoint and the network", arg, lookupTimeout)
+	}
+	if failure, unsent := errors.AsType[*smithyhttp.RequestSendError](err); unsent {
+		return nil, fmt.Errorf("queue %s: cannot reach SQS: %w", arg, failure.Err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("queue %s: %w", arg, err)
 	}
@@ -87,25 +76,6 @@ func (a *app) open(ctx context.Context, arg string) (*queue, error) {
 func denied(err error) bool {
 	failure, ok := errors.AsType[smithy.APIError](err)
 	return ok && strings.Contains(failure.ErrorCode(), "AccessDenied")
-}
-
-// withClient calls use with a client for q. It then closes the client, which
-// releases every message that is still held.
-func withClient[T any](q *queue, c *console, codec sqstream.Codec[T], use func(*highlevel.Client[T]) error, opts ...highlevel.Option) error {
-	opts = append(opts, highlevel.WithOnError(c.warn), highlevel.WithVisibilityTimeout(lease), highlevel.WithMaxInFlight(maxHeld))
-	client, err := highlevel.New(q.api, q.url, codec, opts...)
-	if err != nil {
-		return err
-	}
-	err = use(client)
-	closeErr := client.Close(context.Background())
-	if err == nil {
-		return closeErr
-	}
-	if closeErr != nil {
-		c.warn(closeErr)
-	}
-	return err
 }
 
 // warnOfReceives says so if looking at q's messages can dead-letter them.
