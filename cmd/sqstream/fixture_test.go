@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -45,8 +46,8 @@ type world struct {
 	ctx   context.Context
 	ctrlC context.CancelFunc
 	stdin io.Reader
-	// stdout, if set, takes the place of the result's.
-	stdout io.Writer
+	// stdout and stderr, if set, take the place of the result's.
+	stdout, stderr io.Writer
 }
 
 // inWorld runs test in virtual time.
@@ -65,11 +66,8 @@ type result struct{ stdout, stderr string }
 func (w *world) run(status int, args ...string) result {
 	w.Helper()
 	var stdout, stderr bytes.Buffer
-	a := &app{stdin: w.stdin, stdout: &stdout, console: &console{w: &stderr}}
+	a := &app{stdin: w.stdin, stdout: cmp.Or[io.Writer](w.stdout, &stdout), console: &console{w: cmp.Or[io.Writer](w.stderr, &stderr)}}
 	a.connect = func(context.Context, string, queueRef) (*sqs.Client, error) { return w.Client(), nil }
-	if w.stdout != nil {
-		a.stdout = w.stdout
-	}
 	if got := a.run(w.ctx, args); got != status {
 		w.Fatalf("%q ended with status %d, want %d:\n%.2000s", args, got, status, &stderr)
 	}

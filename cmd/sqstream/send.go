@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -62,7 +63,10 @@ func (a *app) send(ctx context.Context, args []string, f sendFlags) error {
 		return err
 	}
 	u := &upload{console: a.console, fifo: q.fifo(), stopped: make(map[string]bool)}
-	stop := a.console.progress("sending", &u.sent, 0)
+	stop := func() {}
+	if keyboard, ok := input.(io.Writer); !ok || !isTerminal(keyboard) { // A bar would erase what is typed.
+		stop = a.console.progress("sending", &u.sent, 0)
+	}
 	err = withClient(q, a.console, draftCodec, func(c *highlevel.Client[draft]) error { return u.run(ctx, c, d.drafts(input)) })
 	stop()
 	a.console.say(fmt.Sprintf("sent %s to %s", count(u.sent.Load(), "message"), q.name()))
