@@ -48,6 +48,9 @@ func (k *kept) add(why reason, msgs ...*message) {
 	for _, m := range msgs {
 		k.byID[m.ID] = append(k.byID[m.ID], m)
 		k.bytes += len(m.RawBody)
+		for _, a := range m.Attributes {
+			k.bytes += len(a.Value)
+		}
 		k.counts[why]++
 	}
 }

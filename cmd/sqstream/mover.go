@@ -95,6 +95,8 @@ func (mv *mover) copy(ctx context.Context, m *message) (reason, error) {
 		return none, nil
 	case ctx.Err() != nil, mv.pace != nil && mv.pace.Wait(ctx) != nil:
 		return cutShort, errInterrupted
+	case m.Context().Err() != nil: // It is visible again, so a copy would double it.
+		return cutShort, fmt.Errorf("message %s: %w", m.ID, context.Cause(m.Context()))
 	}
 	// A send that was cancelled might arrive all the same, and leave a duplicate.
 	_, err := mv.target.Produce(context.WithoutCancel(ctx), m.Body, func(h *sqstream.Headers) { *h = newRecord(m).headers(mv.to.fifo()) })

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -172,7 +174,8 @@ func TestAMessageThatTheTargetRefusesStays(t *testing.T) {
 
 func TestKeptMessagesAreBounded(t *testing.T) {
 	var k kept
-	large := &message{Metadata: sqstream.Metadata{RawBody: strings.Repeat("x", 1<<20)}}
+	half := strings.Repeat("x", 1<<19)
+	large := &message{Metadata: sqstream.Metadata{RawBody: half, Attributes: map[string]sqstream.Attribute{"a": {Value: half}}}}
 	k.add(unmatched, slices.Repeat([]*message{large}, maxKeptBytes>>20-1)...)
 	before := k.checkRoom()
 	k.add(unmatched, large)
@@ -189,5 +192,49 @@ func TestRedriveEndsWhenItMayNotSend(t *testing.T) {
 		wantText(w, w.run(1, "redrive", "from", "to").stderr, "grant sqs:SendMessage")
 		w.wantInOrder(w.bodies(from), all...)
 		w.wantUntouched(from)
+	})
+}
+
+func TestALimitedRedriveEndsWhileMessagesTrickleIn(t *testing.T) {
+	inWorld(t, func(w *world) {
+		from, _ := w.CreateQueue("from", nil), w.CreateQueue("to", nil)
+		w.fill(from, "", 2)
+		ctx, stop := context.WithCancel(w.ctx)
+		defer stop()
+		go func() {
+			for sleep(ctx, 1200*time.Millisecond); ctx.Err() == nil; sleep(ctx, 500*time.Millisecond) {
+				w.Put(from, sqstest.Message{Body: "live"})
+			}
+		}()
+		w.ctrlCAfter(time.Minute)
+		wantText(w, w.run(0, "redrive", "from", "to", "--limit", "3").stderr, "moved 2 messages")
+	})
+}
+
+func TestALimitedRedriveLooksPastABacklogOfNewerMessages(t *testing.T) {
+	inWorld(t, func(w *world) {
+		from, to := w.CreateQueue("from.fifo", nil), w.CreateQueue("to.fifo", nil)
+		w.Inject(func(r sqstest.Request) (f sqstest.Fault) {
+			if r.Action == "ReceiveMessage" && w.Usage().Calls[r.Action] == 1 {
+				for group := range 50 {
+					w.fill(from, fmt.Sprint("new", group), 1)
+				}
+			}
+			return f
+		})
+		wantText(w, w.run(0, "redrive", from, to, "--limit", "1").stderr, "moved 0 messages")
+		if n := w.Usage().Calls["ReceiveMessage"]; n < 40 {
+			w.Errorf("it gave up after %d of 50 messages", n)
+		}
+	})
+}
+
+func TestRedriveCopiesNoMessageWhoseLeaseIsLost(t *testing.T) {
+	inWorld(t, func(w *world) {
+		from, to := w.CreateQueue("from.fifo", nil), w.CreateQueue("to.fifo", nil)
+		all := w.fill(from, "a", 10)
+		w.failAll("ChangeMessageVisibilityBatch", sqstest.ErrAccessDenied)
+		w.run(1, "redrive", from, to, "--rate", "0.05") // The third is due after 40 s.
+		w.wantInOrder(w.bodies(to), all[:2]...)
 	})
 }

@@ -104,7 +104,7 @@ func (s *sweep) read(ctx context.Context, c *client, readers *sync.WaitGroup) {
 		if len(msgs) > 0 && ctx.Err() == nil {
 			o, err = s.handle(ctx, c, msgs)
 		}
-		more = o.useful || len(msgs) == asked
+		more = o.useful || full || len(msgs) == asked && s.hasBacklog(ctx)
 
 		s.mu.Lock()
 		s.limit += asked - o.taken
@@ -114,6 +114,13 @@ func (s *sweep) read(ctx context.Context, c *client, readers *sync.WaitGroup) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running--
+}
+
+// hasBacklog reports whether a full batch is waiting. A read that the limit has made
+// small cannot tell: a trickle of new messages would fill it for ever.
+func (s *sweep) hasBacklog(ctx context.Context) bool {
+	now, err := s.queue.status(ctx)
+	return err == nil && now.Visible >= lowlevel.MaxBatch
 }
 
 // reserve returns how many messages to ask for, or 0 if the reader is to end.
