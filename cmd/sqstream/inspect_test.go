@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,4 +68,26 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 			}
 		}
 	})
+}
+
+// largestWrite remembers the size of the largest write.
+type largestWrite int
+
+func (n *largestWrite) Write(p []byte) (int, error) {
+	*n = max(*n, largestWrite(len(p)))
+	return len(p), nil
+}
+
+func TestPeekDoesNotHoldItsWholeOutput(t *testing.T) {
+	for _, format := range []string{"--json=false", "--json"} {
+		inWorld(t, func(w *world) {
+			const size = 10_000
+			w.Put(w.CreateQueue("q", nil), slices.Repeat([]sqstest.Message{{Body: strings.Repeat("x", size)}}, 100)...)
+			var largest largestWrite
+			w.stdout = &largest
+			if w.run(0, "peek", "q", "-n", "100", format); largest < size || largest > 20*size {
+				w.Errorf("%s: wrote %d bytes at once", format, largest)
+			}
+		})
+	}
 }

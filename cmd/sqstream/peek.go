@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sqstream/sqstream/lowlevel"
 )
 
 func (a *app) peekCommand() *cobra.Command {
@@ -44,17 +46,33 @@ func (a *app) peek(ctx context.Context, arg string, limit int, asJSON bool) erro
 		msgs, err = c.Peek(ctx, limit)
 		return err
 	})
-	out := newOutput(a.stdout)
 	switch {
 	case ctx.Err() != nil:
 		return cmp.Or(err, errInterrupted)
 	case len(msgs) == 0 && err == nil:
 		a.console.say("no messages to show in " + q.name())
 		return nil
-	case asJSON:
-		return cmp.Or(commitRecords(ctx, out, msgs), err)
 	}
-	return cmp.Or(out.commit(ctx, display(msgs)), err)
+	return cmp.Or(show(ctx, newOutput(a.stdout), msgs, asJSON), err)
+}
+
+// show writes a batch at a time, since all the text at once would take several times
+// the memory of the messages.
+func show(ctx context.Context, out output, msgs []*message, asJSON bool) (err error) {
+	for batch := range slices.Chunk(msgs, lowlevel.MaxBatch) {
+		switch {
+		case asJSON:
+			err = commitRecords(ctx, out, batch)
+		case batch[0] == msgs[0]:
+			err = out.commit(ctx, display(batch))
+		default:
+			err = out.commit(ctx, append([]byte("\n"), display(batch)...))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // display lays messages out for a person.
