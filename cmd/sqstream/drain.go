@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -30,6 +31,9 @@ file. Delayed and in-flight messages are left. "send --records" restores the rec
 			}
 			// An empty name is more likely an unset variable than a wish for standard output.
 			if !cmd.Flags().Changed("out") || out == "-" {
+				if wasClosed(a.stdout) {
+					return errors.New("standard output is closed, so the records would be lost: pass --out FILE, or >/dev/null to discard them")
+				}
 				return a.drain(cmd.Context(), q, a.stdout)
 			}
 			f, err := createFile(out)

@@ -36,6 +36,22 @@ func newOutput(w io.Writer) output {
 	return &pipeOutput{w: w}
 }
 
+// wasClosed reports whether w is a standard stream that was closed when the tool began.
+// Go's runtime puts /dev/null there, which unlike a shell it opens for reading too.
+func wasClosed(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, _ := f.Stat() // Without it, no file is the same.
+	null, _ := os.Stat(os.DevNull)
+	if !os.SameFile(info, null) {
+		return false
+	}
+	_, err := f.Read(make([]byte, 1))
+	return err == io.EOF
+}
+
 // createFile creates a file that only its owner can read, and never replaces one.
 func createFile(name string) (*os.File, error) {
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -57,7 +58,7 @@ func (a *app) serve(ctx context.Context, listen string, names []string) error {
 	defer listener.Close()
 	endpoint := "http://" + listener.Addr().String()
 
-	fake := sqstest.NewServer()
+	fake := sqstest.NewServer(sqstest.WithSeed(rand.Uint64())) // Or a restart would repeat message ids.
 	urls, err := createQueues(ctx, fake, endpoint, names)
 	if err != nil {
 		return err
