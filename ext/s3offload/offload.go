@@ -31,7 +31,7 @@ type API interface {
 	DeleteObject(context.Context, *s3.DeleteObjectInput, ...func(*s3.Options)) (*s3.DeleteObjectOutput, error)
 }
 
-// offloader is fixed once its options have been applied.
+// offloader serves one client. Its settings are fixed once its options have been applied.
 type offloader struct {
 	store
 	bucket    string

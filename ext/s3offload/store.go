@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -14,11 +15,15 @@ import (
 type store struct {
 	api     API
 	maxSize int64
+	// uploading is the bytes of the uploads under way, which share one link.
+	uploading atomic.Int64
 }
 
 func (s *store) put(ctx context.Context, p pointer, text string) error {
+	s.uploading.Add(int64(len(text)))
+	defer s.uploading.Add(-int64(len(text)))
 	return request(ctx, "PutObject", p, func(ctx context.Context, allowFor func(int64)) error {
-		allowFor(int64(len(text)))
+		allowFor(s.uploading.Load())
 		_, err := s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: &p.Bucket, Key: &p.Key, Body: strings.NewReader(text)})
 		return err
 	})
@@ -33,7 +38,8 @@ func (s *store) get(ctx context.Context, p pointer) (string, error) {
 		}
 		defer out.Body.Close()
 		text.Reset()
-		switch size := aws.ToInt64(out.ContentLength); {
+		size := aws.ToInt64(out.ContentLength)
+		switch {
 		case size > s.maxSize:
 			return s.tooLarge()
 		case size > 0:
@@ -45,6 +51,9 @@ func (s *store) get(ctx context.Context, p pointer) (string, error) {
 		n, err := io.Copy(&text, io.LimitReader(out.Body, s.maxSize+1))
 		if n > s.maxSize {
 			return s.tooLarge()
+		}
+		if err == nil && n < size {
+			return fmt.Errorf("it ended after %d of %d bytes: %w", n, size, io.ErrUnexpectedEOF)
 		}
 		return err
 	})

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -176,5 +178,23 @@ func TestCancellingEndsUploads(t *testing.T) {
 		if n := len(f.sqs.Messages(f.url)); n != 0 {
 			f.Errorf("the queue holds %d messages", n)
 		}
+	})
+}
+
+func TestUploadsThatShareASlowLinkGetThrough(t *testing.T) {
+	run(t, "BatchProduce", func(f *fixture) {
+		const rate = 300 << 10 // bytes a second
+		var sharing atomic.Int64
+		f.s3.intercept = func(r *http.Request, _ int) (*http.Response, error) {
+			sharing.Add(1)
+			defer sharing.Add(-1)
+			for sent := int64(0); sent < r.ContentLength && r.Context().Err() == nil; sent += rate / sharing.Load() {
+				time.Sleep(time.Second)
+			}
+			return nil, r.Context().Err()
+		}
+		msgs := slices.Repeat([]sqstream.Outgoing[string]{{Body: strings.Repeat("x", 2<<20)}}, 10)
+		_, err := f.client(f.offload()).BatchProduce(f.Context(), msgs)
+		f.must(err)
 	})
 }
