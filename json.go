@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	fastjson "github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -27,23 +26,7 @@ func JSON[T any]() Codec[T] {
 		nilable:      slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Map, reflect.Slice, reflect.Interface}, t.Kind()),
 		notification: modelsNotification(t),
 	}
-	return NewCodec(encodeJSON[T], refusingPointers(d.decode))
-}
-
-func encodeJSON[T any](v T) (string, error) {
-	encoded, err := json.Marshal(v)
-	if err != nil {
-		return "", err
-	}
-	// In valid JSON an illegal character can only stand inside a string.
-	var escaped strings.Builder
-	rest := string(encoded)
-	for i := body.IndexIllegal(rest); i >= 0; i = body.IndexIllegal(rest) {
-		r, size := utf8.DecodeRuneInString(rest[i:])
-		fmt.Fprintf(&escaped, `%s\u%04x`, rest[:i], r)
-		rest = rest[i+size:]
-	}
-	return escaped.String() + rest, nil
+	return NewCodec(body.EncodeJSON[T], refusingPointers(d.decode))
 }
 
 // likeStandard makes the faster decoder read as encoding/json does, without the extra

@@ -1,5 +1,7 @@
 package sqstream
 
+import "github.com/sqstream/sqstream/internal/body"
+
 // BillingUnit is the payload, in bytes, that SQS bills as one request. It counts
 // bodies and attributes.
 const BillingUnit = 64 << 10
@@ -18,7 +20,7 @@ func PackJSON[T any](records []T, limit int) []Outgoing[[]T] {
 	start, room := 0, 0
 	for i := range records {
 		// Measured in a slice, since only there does a pointer's MarshalJSON apply.
-		alone, err := encodeJSON(records[i : i+1])
+		alone, err := body.EncodeJSON(records[i : i+1])
 		// Joining a body, a record trades its two brackets for a comma.
 		if added := len(alone) - 1; err == nil && added <= room {
 			room -= added

@@ -92,12 +92,8 @@ func (c *Client[T]) encode(ctx context.Context, m *sqstream.Outgoing[T]) *send.E
 	if e.Err != nil {
 		return e
 	}
-	err := catch.Panic(func() (err error) {
-		e.Body, err = c.codec.Encode(m.Body)
-		return err
-	})
-	if err != nil {
-		e.Err = send.Invalid(fmt.Errorf("encode: %w", err))
+	if e.Body, e.Err = catch.Call(c.codec.Encode, m.Body); e.Err != nil {
+		e.Err = send.Invalid(fmt.Errorf("encode: %w", e.Err))
 	}
 	if len(c.settings.Hooks) == 0 {
 		return e

@@ -43,7 +43,7 @@ func (c *call) ended(err error) {
 func newHandler[E any](codec sqstream.Codec[E], h sqstream.Handler[E]) handler {
 	return func(ctx context.Context, c *call) {
 		defer c.ended(errGoexit)
-		event, err := decode(codec, c.body)
+		event, err := catch.Call(codec.Decode, c.body)
 		if err != nil {
 			c.ended(&sqstream.DecodeError{Metadata: c.meta, Err: err})
 			return
@@ -51,15 +51,6 @@ func newHandler[E any](codec sqstream.Codec[E], h sqstream.Handler[E]) handler {
 		m := sqstream.NewMessage(c.ctx, event, c.meta, c.done)
 		c.ended(catch.Panic(func() error { return h(ctx, m) }))
 	}
-}
-
-// decode is codec.Decode, with a panic as its error.
-func decode[E any](codec sqstream.Codec[E], body string) (event E, err error) {
-	err = catch.Panic(func() (err error) {
-		event, err = codec.Decode(body)
-		return err
-	})
-	return event, err
 }
 
 // runHandlers gives body to each handler, waits for all, and joins their

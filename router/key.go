@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/catch"
 )
 
 // Key is the kind of an event. In a route, an empty SubType matches every
@@ -16,7 +17,7 @@ type Key struct{ Type, SubType string }
 func (r *Router) open(m *sqstream.Message[string]) (key Key, body string, err error) {
 	body = m.Body
 	if r.envelope != nil {
-		if body, err = decode(r.envelope, body); err != nil {
+		if body, err = catch.Call(r.envelope.Decode, body); err != nil {
 			return Key{}, "", fmt.Errorf("unwrap the envelope: %w", err)
 		}
 	}

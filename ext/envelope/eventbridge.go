@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/body"
 )
 
 // Event is an EventBridge event.
@@ -90,7 +91,7 @@ func encodeEvent[T any](inner sqstream.Codec[T], e Event[T]) (string, error) {
 	if !jsontext.Value(detail).IsValid(tolerant) {
 		return "", errors.New("envelope: the detail of an EventBridge event has to be JSON, and the inner codec wrote something else")
 	}
-	head, err := marshal(eventWire{
+	head, err := body.EncodeJSON(eventWire{
 		Version: "0", ID: e.ID, DetailType: &e.DetailType, Source: e.Source, Account: e.Account, Region: e.Region,
 		Time: formatTime(e.Time), Resources: append([]string{}, e.Resources...), ReplayName: e.ReplayName,
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/body"
 )
 
 // S3Event is a bucket notification. It has either Records or Test, so a handler
@@ -142,7 +143,7 @@ func encodeS3(e S3Event) (string, error) {
 		return "", errors.New("envelope: an S3Event needs either Records or Test")
 	}
 	if t := e.Test; t != nil {
-		return marshal(s3Wire{
+		return body.EncodeJSON(s3Wire{
 			Service: "Amazon S3", Event: s3TestName,
 			Time: formatTime(t.Time), Bucket: t.Bucket, RequestID: t.RequestID, HostID: t.HostID,
 		})
@@ -154,7 +155,7 @@ func encodeS3(e S3Event) (string, error) {
 		}
 		w.Records = append(w.Records, r.wire())
 	}
-	return marshal(w)
+	return body.EncodeJSON(w)
 }
 
 func (r S3Record) wire() s3RecordWire {

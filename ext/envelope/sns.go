@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/body"
 )
 
 // Notification is a message from an SNS topic. With raw delivery only Message is
@@ -113,7 +114,7 @@ func encodeSNS[T any](inner sqstream.Codec[T], v T, w snsWire) (string, error) {
 	if w.TopicArn == nil {
 		w.TopicArn = new("")
 	}
-	return marshal(w)
+	return body.EncodeJSON(w)
 }
 
 func newNotification[T any](message T, w snsWire) (zero Notification[T], err error) {
@@ -161,7 +162,7 @@ func (n Notification[T]) wire() snsWire {
 		if isBinary(a.Type) {
 			a.Value = base64.StdEncoding.EncodeToString([]byte(a.Value))
 		}
-		quoted, _ := marshal(a.Value) // A string always marshals.
+		quoted, _ := body.EncodeJSON(a.Value) // A string always marshals.
 		w.MessageAttributes[name] = snsAttribute{cmp.Or(a.Type, "String"), jsontext.Value(quoted)}
 	}
 	return w

@@ -5,8 +5,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/sqstream/sqstream"
 )
 
 // tolerant leaves it to the inner codec to judge the payload.
@@ -17,9 +15,6 @@ var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowD
 func unmarshal[W any](s string, wire *W) error {
 	return json.Unmarshal([]byte(s), wire, tolerant)
 }
-
-// marshal writes a legal SQS body.
-var marshal = sqstream.JSON[any]().Encode
 
 // text returns the content of a JSON string, and any other value as written.
 func text(v jsontext.Value) string {

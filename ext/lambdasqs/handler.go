@@ -3,7 +3,6 @@ package lambdasqs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/internal/body"
 	"github.com/sqstream/sqstream/internal/catch"
+	"github.com/sqstream/sqstream/internal/outcome"
 	"github.com/sqstream/sqstream/internal/report"
 )
 
@@ -35,7 +35,7 @@ func Handler[T any](codec sqstream.Codec[T], h sqstream.Handler[T], opts ...Opti
 		opt(&f.settings)
 	}
 	if f.onError == nil {
-		f.onError = report.Log
+		f.onError = sqstream.LogError
 	}
 	return f.invoke
 }
@@ -81,7 +81,7 @@ func (f *function[T]) runBatch(ctx context.Context, records []events.SQSMessage)
 	for i, r := range records {
 		if ctx.Err() != nil {
 			err := fmt.Errorf("lambdasqs: the invocation ran out of time with %d of %d messages not started: %w", len(records)-i, len(records), context.Cause(ctx))
-			f.report(err)
+			report.To(f.onError, err)
 			return append(failed, records[i:]...), append(causes, err)
 		}
 		err := f.runMessage(ctx, metadata(r))
@@ -102,7 +102,7 @@ func (f *function[T]) runMessage(ctx context.Context, meta sqstream.Metadata) er
 	value, err := f.decode(meta.RawBody)
 	if err != nil {
 		err = &sqstream.DecodeError{Metadata: meta, Err: err}
-		f.report(err)
+		report.To(f.onError, err)
 		return err
 	}
 
@@ -111,45 +111,23 @@ func (f *function[T]) runMessage(ctx context.Context, meta sqstream.Metadata) er
 	m := sqstream.NewMessage(ctx, value, meta, func(err error) { settled <- err })
 	returned := catch.Panic(func() error { return f.handler(ctx, m) })
 	m.Done(returned)
-	outcome := <-settled
+	result := <-settled
 
 	// An error after Done(nil) changes nothing, but is still worth knowing.
-	if cause := cmp.Or(outcome, returned); cause != nil && !postponed(cause) {
-		f.report(&sqstream.MessageError{Metadata: meta, Err: cause})
+	if cause := cmp.Or(result, returned); cause != nil && !outcome.Postponed(cause) {
+		report.To(f.onError, &sqstream.MessageError{Metadata: meta, Err: cause})
 	}
-	if outcome == nil {
+	if result == nil {
 		return nil
 	}
-	return &sqstream.MessageError{Metadata: meta, Err: outcome}
+	return &sqstream.MessageError{Metadata: meta, Err: result}
 }
 
 func (f *function[T]) decode(raw string) (value T, err error) {
 	if body.IsPointer(raw) {
 		return value, body.ErrPointer
 	}
-	err = catch.Panic(func() (err error) {
-		value, err = f.codec.Decode(raw)
-		return err
-	})
-	return value, err
-}
-
-func (f *function[T]) report(err error) {
-	if panicked := catch.Panic(func() error { f.onError(err); return nil }); panicked != nil {
-		report.Log(errors.Join(err, fmt.Errorf("lambdasqs: the WithOnError function: %w", panicked)))
-	}
-}
-
-// postponed reports whether err is nothing but a RetryAfter without a cause.
-//
-//nolint:errorlint // errors.As would overlook a failure that is joined to it.
-func postponed(err error) bool {
-	for ; err != nil; err = errors.Unwrap(err) {
-		if retry, ok := err.(*sqstream.RetryError); ok {
-			return retry.Err == nil
-		}
-	}
-	return false
+	return catch.Call(f.codec.Decode, raw)
 }
 
 // batchError fails an invocation. Its text leaves out the causes, which may

@@ -20,8 +20,8 @@ func WithReportBatchItemFailures() Option {
 
 // WithOnError passes failures to f, on the invocation's goroutine: a
 // [*sqstream.DecodeError] or [*sqstream.MessageError] for each failed message,
-// and one error when time runs out. By default, or if f is nil, they are logged
-// through [log/slog.Default], without bodies.
+// and one error when time runs out. By default, or if f is nil, they go to
+// [sqstream.LogError], which leaves out bodies.
 func WithOnError(f func(error)) Option {
 	return func(s *settings) { s.onError = f }
 }

@@ -15,7 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sqstream/sqstream"
-	"github.com/sqstream/sqstream/internal/report"
+	"github.com/sqstream/sqstream/internal/body"
 )
 
 // operation is what all sends to a queue, or all its handlers, have in common.
@@ -46,9 +46,9 @@ func (o *operation) describe(queueURL string) {
 	o.spanOptions = []trace.SpanStartOption{trace.WithSpanKind(o.kind), trace.WithAttributes(append(shared, semconv.AWSSQSQueueURL(queueURL))...)}
 }
 
-// finish ends the span in ctx and measures the operation. body is kept out of the
+// finish ends the span in ctx and measures the operation. rawBody is kept out of the
 // text of a failure.
-func (o *operation) finish(ctx context.Context, start time.Time, failure error, body string) {
+func (o *operation) finish(ctx context.Context, start time.Time, failure error, rawBody string) {
 	span, measured := trace.SpanFromContext(ctx), o.measured
 	if failure != nil {
 		kind := errorType(failure)
@@ -56,7 +56,7 @@ func (o *operation) finish(ctx context.Context, start time.Time, failure error, 
 		measured = metric.WithAttributeSet(all.Attributes())
 		if span.IsRecording() {
 			span.SetAttributes(kind)
-			span.SetStatus(codes.Error, report.Redact(failure, body))
+			span.SetStatus(codes.Error, body.Redact(failure.Error(), rawBody))
 		}
 	}
 	if o.count.Enabled(ctx) {

@@ -15,3 +15,12 @@ func Panic(f func() error) (err error) {
 	}
 	return err
 }
+
+// Call is [Panic] for a function with an argument and a result, such as a codec's.
+func Call[A, B any](f func(A) (B, error), arg A) (result B, err error) {
+	err = Panic(func() (err error) {
+		result, err = f(arg)
+		return err
+	})
+	return result, err
+}

@@ -1,4 +1,4 @@
-package report
+package body
 
 import (
 	"regexp"
@@ -81,7 +81,11 @@ func withoutParsedValues(text string) string {
 	return parsedValue.ReplaceAllString(text, "${1}${2}${4}${5}"+redacted+"${3}")
 }
 
-// Redact returns the text of an error about a message, cut as [Log] cuts it.
-func Redact(err error, body string) string {
-	return withoutParsedValues(withoutBody(err.Error(), body))
+// Redact cuts bodies out of the text of an error about their messages, along with
+// the values that parsers quote.
+func Redact(text string, bodies ...string) string {
+	for _, body := range bodies {
+		text = withoutBody(text, body)
+	}
+	return withoutParsedValues(text)
 }

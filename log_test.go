@@ -1,4 +1,4 @@
-package report_test
+package sqstream_test
 
 import (
 	"bytes"
@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/sqstream/sqstream"
-	"github.com/sqstream/sqstream/internal/report"
 )
 
 type entry struct {
@@ -25,7 +24,7 @@ func logged(t *testing.T, err error) (e entry) {
 	var out bytes.Buffer
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewJSONHandler(&out, nil)))
-	report.Log(err)
+	sqstream.LogError(err)
 	if err := json.Unmarshal(out.Bytes(), &e); err != nil {
 		t.Fatalf("want one entry, got %q: %v", &out, err)
 	}
