@@ -112,6 +112,10 @@ func (r request) succeeded(sent time.Time) {
 		l.unlockAndEnd(nil)
 		return
 	}
+	if l.goal == hold && !time.Now().Before(l.deadline) {
+		l.unlockAndEnd(l.ranOut()) // Someone may have found it invalid, and given it up.
+		return
+	}
 	defer l.mu.Unlock()
 	l.deadline, l.failures, l.lastErr = sent.Add(r.visibility), 0, nil
 	if l.goal != hold {
