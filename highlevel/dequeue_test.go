@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/highlevel"
 	"github.com/sqstream/sqstream/internal/rig"
 	"github.com/sqstream/sqstream/sqstest"
 )
@@ -179,4 +180,16 @@ func TestStopDuringAnUnconfirmedDeleteLosesNoValue(t *testing.T) {
 		r.Takes("stop", 0, 29*time.Second, func() { r.OK(stop()) })
 		r.InOrder("left", r.Left(r.URL), "a")
 	})
+}
+
+func TestDeletedValuesCountTowardMaxInFlightUntilTheyAreTaken(t *testing.T) {
+	for _, limit := range []int{1, 15} {
+		rig.Each(t, rig.Dequeues, rig.Queue{}, func(r *rig.Rig) {
+			r.Put(rig.Numbered("m", 300)...)
+			r.Start(r.Client(highlevel.WithMaxInFlight(limit)), 1, rig.Only("m00100", rig.Work(time.Minute)))
+			time.Sleep(30 * time.Second)
+			rig.Between(r, "received and not taken", len(r.Bodies(sqstest.Received))-len(r.Handled()), 1, limit)
+			r.AwaitHandled(300, time.Minute)
+		})
+	}
 }

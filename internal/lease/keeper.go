@@ -41,6 +41,7 @@ type Keeper struct {
 	mu         sync.Mutex
 	leases     map[*Lease]struct{}
 	finishing  int // leases that are being deleted or released
+	retained   int // leases that have ended, and whose room is still taken
 	reserved   int // messages that open polls may bring
 	bytes      int
 	recentSize int // of the larger bodies of late: a guess at the size of those reserved
@@ -79,7 +80,7 @@ func (k *Keeper) Accommodate(messages int) {
 func (k *Keeper) Reserve(want int, w Waiter) int {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	room := k.limit - len(k.leases) - k.reserved
+	room := k.limit - len(k.leases) - k.retained - k.reserved
 	if expected := k.reserved * k.recentSize; expected >= maxReservedBytes || k.bytes+expected >= maxBytes {
 		room = 0
 	}
@@ -136,10 +137,33 @@ func (k *Keeper) countFinishing() (wanted bool) {
 func (k *Keeper) remove(l *Lease) {
 	k.mu.Lock()
 	delete(k.leases, l)
-	k.bytes -= l.size
+	if l.retained {
+		k.retained++
+	} else {
+		k.bytes -= l.size
+	}
 	if l.goal != hold {
 		k.finishing--
 	}
+	k.unlockAndWake()
+}
+
+// Retain keeps l's room taken after l has ended, until Vacate. It is for a message
+// that stays in memory once it is deleted.
+func (k *Keeper) Retain(l *Lease) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	_, l.retained = k.leases[l]
+}
+
+// Vacate undoes Retain. It calls waiters, so the caller must hold no lock.
+func (k *Keeper) Vacate(l *Lease) {
+	k.mu.Lock()
+	if _, held := k.leases[l]; l.retained && !held {
+		k.retained--
+		k.bytes -= l.size
+	}
+	l.retained = false
 	k.unlockAndWake()
 }
 

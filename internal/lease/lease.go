@@ -50,6 +50,8 @@ type Lease struct {
 	handle string
 	grant  Grant
 
+	retained bool // guarded by the keeper's mutex
+
 	mu        sync.Mutex
 	size      int
 	goal      goal

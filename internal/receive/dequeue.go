@@ -52,22 +52,30 @@ func (q *dequeuer[T]) work(j *job) {
 		}
 		j.pinned = true
 		p.awaited++
+		s.Keeper.Retain(p.lease)
 		p.remove(undecided, linger)
 		return false
 	})
 	s.mu.Unlock()
+	defer func() {
+		for _, p := range prepared {
+			s.Keeper.Vacate(p.lease)
+		}
+	}()
 
 	for _, p := range prepared {
 		err := p.wait(s.overdue)
+		// A result that comes after the stop's time is up is reported when it comes.
+		failed := err != nil && !errors.Is(err, s.overdue.Err())
 		// A repeat is better than a loss, so only a sure failure holds a value back.
-		kept := err != nil && !errors.Is(err, lease.ErrUncertain) && !errors.Is(err, s.overdue.Err())
+		kept := failed && !errors.Is(err, lease.ErrUncertain)
 		s.mu.Lock()
 		if kept {
 			p.block(0)
 		} else {
 			p.pass()
 		}
-		unheard := err != nil && s.fatal == nil
+		unheard := failed && s.fatal == nil
 		s.mu.Unlock()
 		if unheard {
 			p.report(err)
