@@ -25,7 +25,11 @@ const closeSlack = 3 * time.Second
 // Close returns an error if ctx cut handlers short, if SQS did not confirm an ack or
 // a release, or if a Dequeue left values undelivered. A handler that outlasts the
 // shutdown timeout is reported instead, and a send that does fails for its caller.
-// Later calls return the same, and other methods return [sqstream.ErrClosed].
+// Later calls wait for the first and return the same, unless their ctx ends sooner.
+// Other methods return [sqstream.ErrClosed].
+//
+// A handler that calls Close waits out its own shutdown timeout. To stop from within a
+// handler, cancel the consumer's context.
 func (c *Client[T]) Close(ctx context.Context) error {
 	c.mu.Lock()
 	first := c.closing.Err() == nil
@@ -35,8 +39,16 @@ func (c *Client[T]) Close(ctx context.Context) error {
 		c.closeErr = c.shutDown(ctx)
 		close(c.closed)
 	}
-	<-c.closed
-	return c.closeErr
+	select {
+	case <-c.closed:
+	case <-ctx.Done():
+	}
+	select {
+	case <-c.closed:
+		return c.closeErr
+	default:
+		return ctx.Err()
+	}
 }
 
 // shutDown stops receiving first, since handlers may still send, move and ack.

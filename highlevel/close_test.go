@@ -157,3 +157,35 @@ func TestCloseLeavesWhatReadReturnedToNoAbandonedPoll(t *testing.T) {
 		rig.Equal(r, "queue", r.Depth(), sqstest.Depth{Visible: 1})
 	})
 }
+
+func TestSecondCloseReturnsWhenItsContextEnds(t *testing.T) {
+	rig.Each(t, rig.Consume, rig.Queue{}, func(r *rig.Rig) {
+		r.Put("a")
+		c := r.Client()
+		r.Start(c, 1, rig.Work(10*time.Second))
+		r.AwaitHandled(1, time.Second)
+		first := r.Go(c.Close)
+		time.Sleep(time.Second)
+		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+		defer cancel()
+		r.Takes("Close", time.Second, time.Second, func() { r.Is(c.Close(ctx), context.DeadlineExceeded) })
+		r.OK(first.Wait())
+		r.OK(c.Close(ctx))
+	})
+}
+
+func TestCloseLetsAMoveFinish(t *testing.T) {
+	rig.Run(t, rig.Queue{MaxReceives: 5}, func(r *rig.Rig) {
+		r.Put("a")
+		c := r.Client()
+		m := r.MustRead(c, 1)[0]
+		r.Fail(rig.Send, sqstest.Fault{ReplyDelay: time.Second})
+		move := r.Go(func(ctx context.Context) error { return c.Move(ctx, m, r.DeadLetterURL) })
+		time.Sleep(100 * time.Millisecond)
+		r.OK(c.Close(r.Context()))
+		r.OK(move.Wait())
+		r.InOrder("moved", r.Left(r.DeadLetterURL), "a")
+		r.InOrder("left", r.Left(r.URL))
+		r.InOrder("released", r.Bodies(sqstest.VisibilityChanged))
+	})
+}

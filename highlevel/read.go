@@ -11,7 +11,8 @@ import (
 // [Client.Ack] and its siblings. They stay leased until then. Read blocks for at most
 // one long poll, and returns nothing if the queue stays empty. Asking for more than ten
 // can cost a second when the queue, or a FIFO queue's free groups, run out. If ctx ends,
-// Read returns the messages that it has, or else ctx's error.
+// Read returns the messages that it has, or else ctx's error. Time spent at [WithGate]
+// comes on top.
 //
 // On a FIFO queue each group's messages are in order, and it is for the caller to
 // keep to it. Undecodable messages stay on the queue, and are returned as joined
@@ -25,8 +26,9 @@ func (c *Client[T]) Read(ctx context.Context, maxRead int) ([]*sqstream.Message[
 
 // Peek returns up to n distinct messages, which are visible again when it returns.
 // They have no receipt handle, and cannot be acked. It blocks for about a second when
-// it finds fewer than n. Cancelling, order and undecodable messages are as in
-// [Client.Read]; a FIFO queue shows no more than ten messages of a group.
+// it finds fewer than n, and for up to one long poll while [WithMaxInFlight] leaves no
+// room. Cancelling, order and undecodable messages are as in [Client.Read]; a FIFO queue
+// shows no more than ten messages of a group.
 //
 // SQS has no true peek: each one counts as a receive toward the queue's redrive
 // policy, so peeking often enough sends a message to the dead-letter queue.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/highlevel"
 	"github.com/sqstream/sqstream/internal/rig"
 	"github.com/sqstream/sqstream/sqstest"
 )
@@ -166,5 +167,15 @@ func TestPeekCancelledHalfwayHidesNothing(t *testing.T) {
 		r.OK(err)
 		r.InOrder("messages", rig.BodiesOf(msgs), "a", "b")
 		rig.Equal(r, "queue", r.Depth(), sqstest.Depth{Visible: 2})
+	})
+}
+
+func TestReadAndPeekPollEvenIfTheLookUpOutlastsTheirWait(t *testing.T) {
+	rig.Each(t, rig.Read|rig.Peek, rig.Queue{}, func(r *rig.Rig) {
+		r.Fail(rig.LookUp, sqstest.Fault{Hang: true})
+		r.Put("a")
+		msgs, err := readOrPeek(r, r.Context(), r.Client(highlevel.WithWaitTime(time.Second)), 1)
+		r.OK(err)
+		r.InOrder("bodies", rig.BodiesOf(msgs), "a")
 	})
 }

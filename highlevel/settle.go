@@ -32,6 +32,9 @@ func (c *Client[T]) BatchAck(ctx context.Context, msgs ...*sqstream.Message[T]) 
 // 12 h, rounded up to whole seconds. The FIFO successors that the client holds go back
 // behind it; those that Read returned are the caller's to nack. Nack blocks until SQS
 // has answered; if ctx ends first, it returns its error and the release goes on.
+//
+// On the last receive that a FIFO queue's redrive policy allows, the message goes to the
+// dead-letter queue without the delay, so that its group can go on.
 func (c *Client[T]) Nack(ctx context.Context, m *sqstream.Message[T], delay time.Duration) error {
 	if err := cmp.Or(c.checkOpen(), checkRange("Nack's delay", delay, 0, lease.MaxVisibility)); err != nil {
 		return err

@@ -154,3 +154,18 @@ func TestLostMessageCanBeAckedButNotNacked(t *testing.T) {
 		rig.Equal(r, "fate", fate(r), "deleted")
 	})
 }
+
+func TestNackOnAFIFOHeadsLastReceiveSparesItsSuccessors(t *testing.T) {
+	for limit := 1; limit <= 2; limit++ {
+		rig.Each(t, rig.Consume|rig.ConsumeGroups|rig.Reads, rig.Queue{FIFO: true, MaxReceives: limit}, func(r *rig.Rig) {
+			r.Server.Put(r.URL, sqstest.Message{Body: "a1", GroupID: "a", ReceiveCount: limit - 1})
+			r.Put("a2", "a3")
+			c := r.Client()
+			r.Start(c, 4, rig.Only("a1", func(ctx context.Context, m *rig.Message) error { return c.Nack(ctx, m, time.Hour) }))
+			r.AwaitEmpty(3 * time.Second)
+			r.InOrder("handled", r.Handled(), "a1", "a2", "a3")
+			r.InOrder("dead letters", r.Left(r.DeadLetterURL), "a1")
+			r.Quiet()
+		})
+	}
+}

@@ -234,3 +234,48 @@ func TestStopIsBoundedWhileSQSDoesNotAnswer(t *testing.T) {
 		r.Says(r.Reported(), "may be delivered again")
 	})
 }
+
+func TestIdleConsumersPollHidesNothingThatABusyOneReleasesLater(t *testing.T) {
+	for _, ending := range []string{"Close", "context"} {
+		t.Run(ending, func(t *testing.T) {
+			rig.Each(t, rig.Draining, rig.Queue{}, func(r *rig.Rig) {
+				r.Put("a")
+				c := r.Client(highlevel.WithShutdownTimeout(5 * time.Second))
+				busy := r.StartWith(rig.Consume, c, 1, rig.Work(time.Hour))
+				r.AwaitHandled(1, time.Second)
+				idle := r.Start(c, 1, rig.Succeed)
+				time.Sleep(time.Second)
+				if ending == "Close" {
+					r.Takes("Close", 5*time.Second, 6*time.Second, func() { r.OK(c.Close(r.Context())) })
+				} else {
+					busy.Cancel()
+					r.Takes("the idle stop", 0, time.Second, idle.Stop)
+					busy.Stop()
+					time.Sleep(time.Second)
+				}
+				rig.Equal(r, "queue", r.Depth(), sqstest.Depth{Visible: 1})
+			})
+		})
+	}
+}
+
+func TestHandlerThatFailsJustAfterTheStopGaveUpIsStillReleased(t *testing.T) {
+	rig.Each(t, rig.ConsumeAsync, rig.Queue{MaxReceives: 2}, func(r *rig.Rig) {
+		r.Put("a", "b")
+		c := r.Client(highlevel.WithShutdownTimeout(0))
+		run := r.Start(c, 4, func(ctx context.Context, m *rig.Message) error {
+			<-ctx.Done()
+			time.Sleep(900 * time.Millisecond)
+			if m.Body == "b" {
+				return nil // Its delete keeps the polls open, so "a" is withheld from them.
+			}
+			time.Sleep(200 * time.Millisecond)
+			return ctx.Err()
+		})
+		r.AwaitHandled(2, time.Second)
+		run.Stop()
+		time.Sleep(time.Minute)
+		rig.Equal(r, "held", c.Stats().InFlight, 0)
+		rig.Equal(r, "queue", r.Depth(), sqstest.Depth{Visible: 1})
+	})
+}

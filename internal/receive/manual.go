@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/ack"
 	"github.com/sqstream/sqstream/internal/batch"
 	"github.com/sqstream/sqstream/internal/hook"
 	"github.com/sqstream/sqstream/internal/lease"
@@ -73,8 +74,7 @@ func Nack[T any](ctx context.Context, r *Receiver, m *sqstream.Message[T], delay
 	if err = d.unsettled(); err == nil {
 		d.claim()
 		d.awaited++
-		r.Counters.Retried.Add(1)
-		d.retry(delay, batch.Awaited)
+		go d.carryOut(ack.Decision{Action: ack.Retry, Delay: delay}, batch.Awaited)
 	}
 	d.session.mu.Unlock()
 	if err != nil {
@@ -92,9 +92,17 @@ func Move[T any](ctx context.Context, r *Receiver, m *sqstream.Message[T], queue
 	if err != nil {
 		return err
 	}
-	d.session.mu.Lock()
+	s := d.session
+	s.mu.Lock()
 	err = d.unsettled()
-	d.session.mu.Unlock()
+	s.moving++
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.moving--
+		s.signal()
+	}()
 	if err == nil {
 		err = r.Copy(ctx, queueURL, &d.meta)
 	}

@@ -23,7 +23,7 @@ const (
 
 // pump opens the polls that are wanted and allowed.
 func (s *session) pump() {
-	if !s.begun || s.Settings.Gate != nil && (s.gating > 0 || s.starting) {
+	if s.Settings.Gate != nil && (s.gating > 0 || s.starting) {
 		return
 	}
 	for s.window.admits(s.open, s.asked) {

@@ -121,13 +121,19 @@ func (r *Receiver) Close(ctx context.Context) (deadline time.Time, errs []error)
 	for i, s := range sessions {
 		patient[i] = s.close()
 	}
+	// A message that was released in the middle of its move would be in both queues.
+	moves, cancel := context.WithTimeout(ctx, r.Settings.ShutdownTimeout)
+	defer cancel()
+	awaitMoves := func(s *session) { s.await(moves, func() bool { return s.moving == 0 }) }
 	for i, s := range sessions {
 		if !patient[i] && isClosed(s.done) {
+			awaitMoves(s)
 			s.giveUp() // Now, while the others' polls can still give back what they catch.
 		}
 	}
 	for i, s := range sessions {
 		s.await(ctx, func() bool { return s.finished && (!patient[i] || s.count(handed) == 0) })
+		awaitMoves(s)
 	}
 	cutShort := false
 	for _, s := range sessions {

@@ -58,6 +58,7 @@ type session struct {
 	jobs     map[*job]struct{}
 	starting bool // a worker's goroutine has been started, and has no job yet
 	gating   int  // messages on their way through WithGate
+	moving   int  // calls of Move under way
 	pace     pace
 
 	open, asked int       // polls, and the messages that they may bring
@@ -128,6 +129,9 @@ func (s *session) run() error {
 func (s *session) advance() {
 	if s.ctx.Err() != nil {
 		s.signal()
+		return
+	}
+	if !s.begun {
 		return
 	}
 	if !s.starting && len(s.ready) > 0 && len(s.jobs) < s.workers {

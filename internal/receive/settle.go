@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sqstream/sqstream"
@@ -64,16 +65,35 @@ func (d *delivery) outcome(err error) ack.Outcome {
 // fail acts on a claimed failure.
 func (d *delivery) fail(o ack.Outcome, report bool) {
 	s := d.session
-	queue := s.Queue.Settings()
-	target := cmp.Or(s.Settings.DeadLetterURL, queue.DeadLetterURL)
-	o.Backoff, o.CanDeadLetter = d.backoff(), target != ""
+	o.Backoff, o.CanDeadLetter = d.backoff(), s.deadLetterURL() != ""
 
 	s.mu.Lock()
-	mode, forsaken := s.Settings.AckMode, d.forsaken
+	mode := s.Settings.AckMode
 	if d.spared {
 		mode = ack.OnSuccess
 	}
+	// Why a forsaken message's context ended has been reported already.
+	echo := d.forsaken && (errors.Is(o.Err, d.ctx.Err()) || errors.Is(o.Err, context.Cause(d.ctx)))
+	s.mu.Unlock()
+
 	decision := mode.Decide(o)
+	if decision.Action != ack.Release {
+		d.count(o.Err, report && !echo)
+	}
+	d.carryOut(decision, lease.Soon)
+}
+
+func (r *Receiver) deadLetterURL() string {
+	return cmp.Or(r.Settings.DeadLetterURL, r.Queue.Settings().DeadLetterURL)
+}
+
+// carryOut acts on the decision about a claimed message that did not succeed. It
+// blocks while it copies a dead letter. The linger is that of a retry.
+func (d *delivery) carryOut(decision ack.Decision, linger time.Duration) {
+	s := d.session
+	queue, target := s.Queue.Settings(), s.deadLetterURL()
+	s.mu.Lock()
+	forsaken := d.forsaken
 	if limit := queue.MaxReceiveCount; decision.Action == ack.Retry && s.Queue.FIFO && limit > 0 && d.meta.ReceiveCount >= limit {
 		// The next receive dead-letters it, so its group need not wait out a backoff.
 		// If that receive would take its successors along unrun, it is moved from here.
@@ -83,9 +103,6 @@ func (d *delivery) fail(o ack.Outcome, report bool) {
 	}
 	s.mu.Unlock()
 
-	if decision.Action != ack.Release {
-		d.count(o.Err, report)
-	}
 	if decision.Action == ack.DeadLetter && !forsaken {
 		if err := s.Copy(s.Context, target, &d.meta); err != nil {
 			decision.Action = ack.Retry
@@ -96,8 +113,12 @@ func (d *delivery) fail(o ack.Outcome, report bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
+	case forsaken && slices.Contains(s.withheld, d):
+		d.pending--
+		d.state = withheld // Its release is still to come.
+		s.signal()
 	case forsaken:
-		d.requestEnded(nil)
+		d.requestEnded(sqstream.ErrLeaseLost)
 	case decision.Action == ack.Delete:
 		d.delete(hook.Discarded, lease.Lazily)
 	case decision.Action == ack.DeadLetter:
@@ -106,7 +127,7 @@ func (d *delivery) fail(o ack.Outcome, report bool) {
 		d.unclaim()
 	default:
 		s.Counters.Retried.Add(1)
-		d.retry(decision.Delay, lease.Soon)
+		d.retry(decision.Delay, linger)
 	}
 }
 

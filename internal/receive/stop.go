@@ -41,16 +41,57 @@ func (s *session) shutDown() {
 		s.undelivered = s.drained(ctx)
 		cancel()
 	}
-	s.await(context.Background(), func() bool { return s.left || s.quota != nil || s.count(handed) == 0 })
+	s.await(context.Background(), func() bool { return s.left || !s.readerHolds() })
 
-	lingering := s.windDown(s.quota == nil)
-	close(s.done)
-	if lingering {
-		// The stream's stop function has returned, but what the reader still holds can
-		// yet be given back, or unblock its group.
-		s.await(context.Background(), func() bool { return s.open == 0 || s.count(handed) == 0 })
-		s.windDown(false)
+	if s.windDown(true) {
+		go s.linger()
+	} else {
+		s.end()
 	}
+	close(s.done)
+}
+
+// linger keeps the polls open after the stop has returned to its caller. What a
+// stream's reader still holds, or another session that is stopping, can yet be given
+// back, or unblock its group.
+func (s *session) linger() {
+	s.await(context.Background(), func() bool { return s.open == 0 || !s.readerHolds() })
+	s.mu.Lock()
+	open, until := s.open > 0, s.pollsEnd.Add(grace)
+	s.mu.Unlock()
+	if open {
+		for _, other := range s.othersStopping() {
+			other.awaitUntil(until, func() bool { return !other.mayYetRelease() })
+		}
+	}
+	s.mu.Lock()
+	s.touch()
+	s.mu.Unlock()
+	s.windDown(false)
+	s.end()
+}
+
+// readerHolds reports whether messages that were handed over are still unsettled. Those
+// of Read and Peek do not count, since no stop waits for them.
+func (s *session) readerHolds() bool { return s.quota == nil && s.count(handed) > 0 }
+
+// mayYetRelease reports whether a stopping session has work that can make a message
+// visible.
+func (s *session) mayYetRelease() bool {
+	return len(s.jobs) > 0 || s.readerHolds() || s.count(settled) > 0
+}
+
+// othersStopping returns the other sessions that are stopping and may yet release a
+// message. The caller holds no lock.
+func (s *session) othersStopping() []*session {
+	return slices.DeleteFunc(s.list(), func(other *session) bool {
+		other.mu.Lock()
+		defer other.mu.Unlock()
+		return other == s || other.ctx.Err() == nil || !other.mayYetRelease()
+	})
+}
+
+func (s *session) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ended = true
@@ -58,14 +99,17 @@ func (s *session) shutDown() {
 	s.retire()
 }
 
-// windDown sees the polls out, and flushes. If mayLinger and a reader still holds
-// messages, it leaves the polls open, and reports that.
+// windDown sees the polls out, and flushes. If mayLinger and there is reason to, it
+// leaves the polls open, and reports that.
 func (s *session) windDown(mayLinger bool) (lingering bool) {
 	deadline := s.flushDeadline(s.haltedAt)
 	open := s.outlastPolls(deadline)
-	s.mu.Lock()
-	lingering = mayLinger && open && s.count(handed) > 0
-	s.mu.Unlock()
+	if mayLinger && open {
+		s.mu.Lock()
+		lingering = s.readerHolds()
+		s.mu.Unlock()
+		lingering = lingering || len(s.othersStopping()) > 0
+	}
 	var pollErr error
 	if !lingering {
 		s.abandonPolls()
