@@ -3,13 +3,12 @@ package highlevel
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sqstream/sqstream"
-	"github.com/sqstream/sqstream/internal/catch"
 	"github.com/sqstream/sqstream/internal/hook"
 	"github.com/sqstream/sqstream/internal/lease"
 	"github.com/sqstream/sqstream/internal/queue"
@@ -37,6 +36,8 @@ type Client[T any] struct {
 	streams   sync.WaitGroup
 	closed    chan struct{} // closed once closeErr is set
 	closeErr  error
+
+	onErrorStuck atomic.Bool // the WithOnError function has held Close up
 }
 
 // New returns a client for the queue at queueURL. api is usually an *sqs.Client.
@@ -82,14 +83,4 @@ func New[T any](api lowlevel.API, queueURL string, codec sqstream.Codec[T], opts
 func isNil[I any](i I) bool {
 	v := reflect.ValueOf(i)
 	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
-}
-
-func (c *Client[T]) report(err error) {
-	panicked := catch.Panic(func() error {
-		c.settings.OnError(err)
-		return nil
-	})
-	if panicked != nil {
-		report.Log(errors.Join(err, fmt.Errorf("the WithOnError function: %w", panicked)))
-	}
 }
