@@ -13,8 +13,9 @@ import (
 )
 
 // Produce sends one message, and blocks until SQS has accepted it or it has failed.
-// Passing faults are retried for up to 30 s. An illegal message fails with
-// [sqstream.ErrInvalidMessage] before it is sent.
+// Passing faults are retried for up to 30 s. A request may take 10 s, and a repeated
+// one a second more for each 256 KiB that the client is sending. An illegal message
+// fails with [sqstream.ErrInvalidMessage] before it is sent.
 //
 // A lone call is sent at once; concurrent calls share batches, in no order among
 // themselves. If ctx ends, Produce returns its error: a message that was still

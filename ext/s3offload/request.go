@@ -13,10 +13,6 @@ import (
 	"github.com/sqstream/sqstream/internal/send"
 )
 
-// slowestRate, in bytes a second, tells a stalled transfer from a slow one. It is
-// low because parallel transfers share one link.
-const slowestRate = 256 << 10
-
 var errStalled = fmt.Errorf("S3 did not answer in time: %w", context.DeadlineExceeded)
 
 // call makes one request. It may ask allowFor for the time to transfer so many bytes.
@@ -49,7 +45,7 @@ func attempt(ctx context.Context, do call) error {
 	defer cancel(nil)
 	timer := time.AfterFunc(fault.RequestTimeout, func() { cancel(errStalled) })
 	defer timer.Stop()
-	err := do(ctx, func(bytes int64) { timer.Reset(fault.RequestTimeout + time.Duration(bytes/slowestRate)*time.Second) })
+	err := do(ctx, func(bytes int64) { timer.Reset(send.TimeFor(bytes)) })
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		return errStalled
 	}

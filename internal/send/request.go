@@ -19,13 +19,32 @@ const RetryFor = 30 * time.Second
 // ErrGaveUp marks a failure that outlasted RetryFor.
 var ErrGaveUp = fmt.Errorf("still failing after %v", RetryFor)
 
+// TimeFor returns the time that a request gets while so many bytes share its link. The
+// rate that it allows for is low, as it only has to tell a stalled transfer from a slow one.
+func TimeFor(bytes int64) time.Duration {
+	const slowestRate = 256 << 10 // bytes a second
+	return fault.RequestTimeout + time.Duration(bytes/slowestRate)*time.Second
+}
+
 // run sends a batch until each entry has a result. Retrying in place keeps the
 // batch's FIFO groups busy, so that nothing overtakes it.
 func (s *Sender) run(entries []*Entry) {
+	var bytes int64
+	for _, e := range entries {
+		bytes += int64(e.size)
+	}
+	s.sending.Add(bytes)
+	defer s.sending.Add(-bytes)
+
 	giveUp := time.Now().Add(RetryFor)
 	for failures := 1; ; failures++ {
+		// The first attempt is soon given up on. The others allow for a slow link.
+		timeout := fault.RequestTimeout
+		if failures > 1 {
+			timeout = TimeFor(s.sending.Load())
+		}
 		var err error
-		if entries, err = s.attempt(entries); len(entries) == 0 {
+		if entries, err = s.attempt(entries, timeout); len(entries) == 0 {
 			return
 		}
 		pause := fault.Backoff(failures)
@@ -45,7 +64,7 @@ func (s *Sender) run(entries []*Entry) {
 
 // attempt makes one request. It finishes the entries that it can, and returns the
 // others with the passing fault that they met.
-func (s *Sender) attempt(entries []*Entry) (retry []*Entry, _ error) {
+func (s *Sender) attempt(entries []*Entry, timeout time.Duration) (retry []*Entry, _ error) {
 	entries = slices.DeleteFunc(entries, func(e *Entry) bool {
 		err := e.withdrawn()
 		if err != nil {
@@ -57,12 +76,12 @@ func (s *Sender) attempt(entries []*Entry) (retry []*Entry, _ error) {
 		return nil, nil
 	}
 	lackedID := s.addDedupIDs(entries)
-	results, err := s.request(entries)
+	results, err := s.request(entries, timeout)
 	if err != nil {
 		switch refused := fault.Classify(err) == fault.Refused; {
 		case refused && lackedID && aboutDedupID(err):
 			s.needsDedupID.Store(true)
-			return s.attempt(entries)
+			return s.attempt(entries, timeout)
 		case refused && len(entries) > 1:
 			// One entry can make SQS refuse the whole call, so each goes alone.
 			for _, e := range entries {
@@ -99,13 +118,13 @@ func (s *Sender) attempt(entries []*Entry) (retry []*Entry, _ error) {
 	return retry, err
 }
 
-func (s *Sender) request(entries []*Entry) ([]sqstream.Sent, error) {
+func (s *Sender) request(entries []*Entry, timeout time.Duration) ([]sqstream.Sent, error) {
 	msgs := make([]sqstream.Outgoing[string], len(entries))
 	for i, e := range entries {
 		msgs[i] = e.Outgoing
 	}
 	// The context is the client's: no one caller may cancel a shared request.
-	ctx, cancel := context.WithTimeout(s.ctx, fault.RequestTimeout)
+	ctx, cancel := context.WithTimeout(s.ctx, timeout)
 	defer cancel()
 	return s.queue.API.SendMessageBatch(ctx, s.queue.URL, msgs)
 }

@@ -27,6 +27,7 @@ type Sender struct {
 	batcher batch.Batcher[*Entry]
 	// needsDedupID is set once SQS has refused a message for want of one.
 	needsDedupID atomic.Bool
+	sending      atomic.Int64 // the bytes of the batches that are running
 
 	mu       sync.RWMutex
 	closed   bool
