@@ -178,3 +178,10 @@ func (d *delivery) observe(outcome error) {
 		observer(outcome)
 	}
 }
+
+func (d *delivery) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &sqstream.MessageError{Metadata: d.meta, Err: err}
+}

@@ -2,7 +2,6 @@ package receive
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 	"weak"
@@ -189,16 +188,4 @@ func (d *delivery) takeBack() {
 	}
 	s.mu.Unlock()
 	d.observe(hook.ErrUntaken)
-}
-
-// find returns the delivery that r handed out as m.
-func find[T any](r *Receiver, m *sqstream.Message[T]) (*delivery, error) {
-	if m == nil {
-		return nil, errors.New("sqstream: the message is nil")
-	}
-	d, ok := m.Context().Value(deliveryKey{}).(*delivery)
-	if !ok || d.session.Receiver != r || d.meta.ReceiptHandle != m.ReceiptHandle {
-		return nil, fmt.Errorf("sqstream: message %s is not one that this client handed out to be acked: peeked messages cannot be, and the parts of a Split take Done", m.ID)
-	}
-	return d, nil
 }

@@ -128,9 +128,14 @@ func (d *delivery) unsettled() error {
 	return nil
 }
 
-func (d *delivery) wrap(err error) error {
-	if err == nil {
-		return nil
+// find returns the delivery that r handed out as m.
+func find[T any](r *Receiver, m *sqstream.Message[T]) (*delivery, error) {
+	if m == nil {
+		return nil, errors.New("sqstream: the message is nil")
 	}
-	return &sqstream.MessageError{Metadata: d.meta, Err: err}
+	d, ok := m.Context().Value(deliveryKey{}).(*delivery)
+	if !ok || d.session.Receiver != r || d.meta.ReceiptHandle != m.ReceiptHandle {
+		return nil, fmt.Errorf("sqstream: message %s is not one that this client handed out to be acked: peeked messages cannot be, and the parts of a Split take Done", m.ID)
+	}
+	return d, nil
 }

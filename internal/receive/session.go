@@ -48,8 +48,8 @@ type session struct {
 	timeUp    context.CancelFunc
 
 	done chan struct{} // closed when the stop may return to its caller
-	// Both are set before done is closed.
-	err, undelivered error
+	// undelivered is set before done is closed, and fatal does not change after that.
+	undelivered error
 
 	mu       sync.Mutex
 	live     map[*delivery]struct{} // all that are not yet gone
@@ -65,13 +65,20 @@ type session struct {
 	pollsEnd    time.Time // when the latest poll runs out in SQS
 	window      window
 
-	// The stages of a session. It is left when its stream's stop function is called.
-	begun, halted, left, finished, ended, retired bool
-	haltedAt, activeAt                            time.Time
-	timer                                         *time.Timer // of the shutdown timeout
-	withheld                                      []*delivery // to release once the polls are over
-	fatal                                         error
-	changed                                       chan struct{} // closed to wake await; nil while nobody waits
+	// The stages of a session, in order.
+	begun    bool // it may poll
+	halted   bool // it has released what had not started
+	finished bool // its result is fixed
+	ended    bool // its polls are over
+	retired  bool // it holds nothing, and the receiver has forgotten it
+
+	left     bool // its stream's stop function has been called
+	haltedAt time.Time
+	activeAt time.Time   // when it may last have made a message visible
+	timer    *time.Timer // of the shutdown timeout
+	withheld []*delivery // to release once the polls are over
+	fatal    error
+	changed  chan struct{} // closed to wake await; nil while nobody waits
 }
 
 // start registers a session. Its caller must then call run.
@@ -121,7 +128,7 @@ func (s *session) run() error {
 	}
 	<-s.ctx.Done()
 	s.shutDown()
-	return s.err
+	return s.fatal
 }
 
 // advance starts whatever workers and polls the present state allows. Every change

@@ -262,33 +262,3 @@ func (d *delivery) afterDelete(reason hook.Reason) {
 		cancel()
 	}
 }
-
-// wait returns the result of d's delete or release. It also returns when ctx ends,
-// and the result is then reported instead. The caller has raised d.awaited.
-func (d *delivery) wait(ctx context.Context) error {
-	s := d.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	d.sleep(ctx)
-	if d.awaited--; d.state != gone {
-		return ctx.Err()
-	}
-	return d.result
-}
-
-// sleep gives up the mutex until d is gone or ctx ends.
-func (d *delivery) sleep(ctx context.Context) {
-	if d.state == gone {
-		return
-	}
-	if d.finished == nil {
-		d.finished = make(chan struct{})
-	}
-	finished := d.finished
-	d.session.mu.Unlock()
-	defer d.session.mu.Lock()
-	select {
-	case <-finished:
-	case <-ctx.Done():
-	}
-}
