@@ -279,3 +279,21 @@ func TestHandlerThatFailsJustAfterTheStopGaveUpIsStillReleased(t *testing.T) {
 		rig.Equal(r, "queue", r.Depth(), sqstest.Depth{Visible: 1})
 	})
 }
+
+func TestStopWaitsForTheReleaseOfWhatAPollCatchesLast(t *testing.T) {
+	for late := 700 * time.Millisecond; late < time.Second; late += 50 * time.Millisecond {
+		rig.Each(t, rig.ConsumeAsync, rig.Queue{RoundTrip: 200 * time.Millisecond}, func(r *rig.Rig) {
+			r.Put("a")
+			run := r.Start(r.Client(highlevel.WithShutdownTimeout(0)), 64, func(ctx context.Context, _ *rig.Message) error {
+				<-ctx.Done()
+				return nil
+			})
+			time.Sleep(time.Second)
+			run.Cancel()
+			time.Sleep(late - 400*time.Millisecond)
+			r.Put("b")
+			r.OK(run.Wait())
+			r.Quiet()
+		})
+	}
+}

@@ -39,6 +39,10 @@ func (s *session) windDown(mayLinger bool) (lingering bool) {
 		d.release(delay, lease.Soon)
 		deadline = s.flushDeadline(s.haltedAt)
 	}
+	// What a poll caught at the last moment is still on its way back.
+	if until := s.activeAt.Add(grace); until.After(deadline) {
+		deadline = until
+	}
 	s.finished = true
 	s.signal()
 	s.mu.Unlock()
