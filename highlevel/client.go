@@ -13,7 +13,6 @@ import (
 	"github.com/sqstream/sqstream/internal/lease"
 	"github.com/sqstream/sqstream/internal/queue"
 	"github.com/sqstream/sqstream/internal/receive"
-	"github.com/sqstream/sqstream/internal/report"
 	"github.com/sqstream/sqstream/internal/send"
 	"github.com/sqstream/sqstream/internal/settings"
 	"github.com/sqstream/sqstream/lowlevel"
@@ -43,7 +42,7 @@ type Client[T any] struct {
 // New returns a client for the queue at queueURL. api is usually an *sqs.Client.
 // New does no I/O, so a missing queue shows in the first call that needs it.
 func New[T any](api lowlevel.API, queueURL string, codec sqstream.Codec[T], opts ...Option) (*Client[T], error) {
-	c := &Client[T]{codec: codec, settings: settings.Settings{ShutdownTimeout: 25 * time.Second, WaitTime: maxWaitTime, OnError: report.Log}}
+	c := &Client[T]{codec: codec, settings: settings.Settings{ShutdownTimeout: 25 * time.Second, WaitTime: maxWaitTime, OnError: sqstream.LogError}}
 	urlErr := queue.CheckURL(queueURL)
 	errs := []error{
 		check(!isNil(api), "the API is nil: pass an SQS client, such as sqs.NewFromConfig(cfg)"),

@@ -1,11 +1,8 @@
 package highlevel
 
 import (
-	"errors"
-	"fmt"
 	"time"
 
-	"github.com/sqstream/sqstream/internal/catch"
 	"github.com/sqstream/sqstream/internal/report"
 )
 
@@ -19,13 +16,7 @@ func (c *Client[T]) report(err error) {
 	returned := make(chan struct{})
 	go func() {
 		defer close(returned)
-		panicked := catch.Panic(func() error {
-			c.settings.OnError(err)
-			return nil
-		})
-		if panicked != nil {
-			report.Log(errors.Join(err, fmt.Errorf("the WithOnError function: %w", panicked)))
-		}
+		report.To(c.settings.OnError, err)
 	}()
 	if c.onErrorStuck.Load() {
 		return

@@ -123,7 +123,7 @@ func WithUnorderedFIFO() Option {
 // WithOnError sets the function that gets every failure that no call returns. It is
 // called concurrently, and should return quickly: the work that failed waits for it, for
 // up to a second. It may call [Client.Close] or a stream's stop function. The default
-// logs through slog.Default, without bodies.
+// is [sqstream.LogError], which logs through slog.Default without bodies.
 func WithOnError(report func(error)) Option {
 	return func(s *settings.Settings) error {
 		s.OnError = report

@@ -28,7 +28,8 @@ func (c *Client[T]) Read(ctx context.Context, maxRead int) ([]*sqstream.Message[
 // They have no receipt handle, and cannot be acked. It blocks for about a second when
 // it finds fewer than n, and for up to one long poll while [WithMaxInFlight] leaves no
 // room. Cancelling, order and undecodable messages are as in [Client.Read]; a FIFO queue
-// shows no more than ten messages of a group.
+// shows no more than ten messages of a group. Like Read, it returns no more than the
+// client may hold: WithMaxInFlight messages, and about 256 MiB.
 //
 // SQS has no true peek: each one counts as a receive toward the queue's redrive
 // policy, so peeking often enough sends a message to the dead-letter queue.

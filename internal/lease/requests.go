@@ -83,6 +83,7 @@ func (k *Keeper) call(action string, sent time.Time, requests []request, do func
 	cancel()
 
 	var passing error
+	var pause time.Duration // The same for all, so that they come back as one batch.
 	for i, r := range requests {
 		err := callErr
 		if err == nil {
@@ -97,7 +98,7 @@ func (k *Keeper) call(action string, sent time.Time, requests []request, do func
 		if kind == fault.Passing {
 			passing = err
 		}
-		r.failed(err, kind)
+		r.failed(err, kind, &pause)
 	}
 	if passing != nil && k.ctx.Err() == nil {
 		k.report(passing)
@@ -125,7 +126,7 @@ func (r request) succeeded(sent time.Time) {
 	}
 }
 
-func (r request) failed(err error, kind fault.Kind) {
+func (r request) failed(err error, kind fault.Kind, pause *time.Duration) {
 	l := r.lease
 	if kind == fault.Fatal {
 		l.holder.Fatal(err)
@@ -150,8 +151,11 @@ func (r request) failed(err error, kind fault.Kind) {
 	default:
 		l.failures++
 		l.lastErr = err
+		if *pause == 0 {
+			*pause = fault.Backoff(l.failures)
+		}
 		// The last tries come closer together, so that a short outage costs no lease.
-		l.timer.Reset(min(fault.Backoff(l.failures), max(left/2, 100*time.Millisecond), left))
+		l.timer.Reset(min(*pause, max(left/2, 100*time.Millisecond), left))
 	}
 	l.mu.Unlock()
 }

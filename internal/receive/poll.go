@@ -10,6 +10,7 @@ import (
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/internal/fault"
 	"github.com/sqstream/sqstream/internal/lease"
+	"github.com/sqstream/sqstream/internal/send"
 	"github.com/sqstream/sqstream/internal/stack"
 	"github.com/sqstream/sqstream/lowlevel"
 )
@@ -19,6 +20,8 @@ const (
 	// replayTries is how often each failed FIFO poll is repeated under its attempt
 	// id, to get back what a lost reply held. After that, one poll retries for all.
 	replayTries = 3
+	// emptyGap is the least time that an empty poll takes, should a server not wait.
+	emptyGap = 100 * time.Millisecond
 )
 
 // pump opens the polls that are wanted and allowed.
@@ -67,6 +70,9 @@ func (s *session) poll(n int) error {
 		if err == nil {
 			s.Counters.LastReceive.store(grant.Received)
 			s.Counters.FailingSince.clear()
+			if len(msgs) == 0 {
+				fault.Sleep(s.ctx, time.Until(grant.Requested.Add(emptyGap)))
+			}
 			s.admit(n, msgs, grant)
 			return nil
 		}
@@ -141,7 +147,7 @@ func (s *session) admit(n int, msgs []sqstream.Metadata, grant lease.Grant) {
 	deliveries := make([]*delivery, len(msgs))
 	for i, meta := range msgs {
 		d := &delivery{session: s, meta: meta, serial: serial + int64(i), leaseLength: grant.Length}
-		d.lease = s.Keeper.Hold(d, meta.ReceiptHandle, len(meta.RawBody), grant)
+		d.lease = s.Keeper.Hold(d, meta.ReceiptHandle, send.Size(&sqstream.Outgoing[string]{Body: meta.RawBody, Headers: send.Headers(&meta, false)}), grant)
 		s.live[d], deliveries[i] = struct{}{}, d
 	}
 	if s.halted {

@@ -14,6 +14,7 @@ import (
 	"github.com/sqstream/sqstream/internal/fault"
 	"github.com/sqstream/sqstream/internal/hook"
 	"github.com/sqstream/sqstream/internal/lease"
+	"github.com/sqstream/sqstream/internal/outcome"
 )
 
 // done gives d its outcome, if it has none yet. It does not block.
@@ -28,8 +29,7 @@ func (d *delivery) done(err error) {
 		d.delete(hook.Consumed, lease.Lazily)
 	} else {
 		d.failure = err
-		outcome := d.outcome(err)
-		go d.fail(outcome, true) // It calls users' code, and may send a copy.
+		go d.fail(d.outcome(err), true) // It calls users' code, and may send a copy.
 	}
 	observer := d.observer
 	d.observer = nil
@@ -134,7 +134,7 @@ func (d *delivery) carryOut(decision ack.Decision, linger time.Duration) {
 // count counts and reports a failure. Merely putting a message off is none.
 func (d *delivery) count(err error, report bool) {
 	s := d.session
-	if retry, ok := err.(*sqstream.RetryError); ok && retry.Err == nil || err == hook.ErrUnacked { //nolint:errorlint // Wrapped or joined, they say more.
+	if outcome.Postponed(err) || errors.Is(err, hook.ErrUnacked) {
 		return
 	}
 	s.Counters.Failed.Add(1)

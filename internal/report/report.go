@@ -9,12 +9,9 @@ import (
 	"github.com/sqstream/sqstream/internal/catch"
 )
 
-// Log is their default destination.
-func Log(err error) { sqstream.LogError(err) }
-
 // To gives err to a WithOnError function. If that panics, both are logged.
 func To(onError func(error), err error) {
 	if panicked := catch.Panic(func() error { onError(err); return nil }); panicked != nil {
-		Log(errors.Join(err, fmt.Errorf("the WithOnError function: %w", panicked)))
+		sqstream.LogError(errors.Join(err, fmt.Errorf("the WithOnError function: %w", panicked)))
 	}
 }
