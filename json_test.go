@@ -125,6 +125,7 @@ func TestJSONRefusesANotificationUnlessTheTypeModelsIt(t *testing.T) {
 	}
 	for _, err := range []error{
 		decodeErr(sqstream.JSON[jsonPlain](), notification),
+		decodeErr(sqstream.JSON[jsonPlain](), strings.Replace(notification, "Notification", "SubscriptionConfirmation", 1)),
 		decodeErr(sqstream.JSON[*logLine](), notification),
 		decodeErr(sqstream.JSON[struct{ Message, Author string }](), notification),
 	} {
