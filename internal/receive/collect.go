@@ -53,13 +53,15 @@ func Read[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[T], n in
 		}
 	}
 	err := r.collect(ctx, n, false, func(j *job) {
-		for _, p := range prepare(j, codec, refuse) {
-			if m := p.message(toCaller); m != nil {
-				j.session.mu.Lock()
-				msgs, deliveries = append(msgs, m), append(deliveries, p.delivery)
-				p.pass() // The caller holds the whole run, and its order is theirs to keep.
-				j.session.mu.Unlock()
-			}
+		p, ok := prepare(j.deliveries[0], codec, refuse)
+		if !ok {
+			return
+		}
+		if m := p.message(toCaller); m != nil {
+			j.session.mu.Lock()
+			msgs, deliveries = append(msgs, m), append(deliveries, p.delivery)
+			p.pass() // The caller holds the whole run, and its order is theirs to keep.
+			j.session.mu.Unlock()
 		}
 	})
 	// The session outlives this call, and must not keep a dropped message alive.

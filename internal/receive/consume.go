@@ -30,21 +30,23 @@ var errReturned = errors.New("the handler has returned")
 // Consume runs h on up to workers messages at once, until the session stops.
 func Consume[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[T], style Style, workers int, h sqstream.Handler[T]) error {
 	work := func(j *job) {
-		for _, p := range prepare(j, codec, (*delivery).done) {
-			m := p.message(toHandler)
-			if m == nil {
-				continue
-			}
-			err := j.handle(func() error { return h(m.Context(), m) })
-			if err == nil && r.Settings.AckMode == ack.Explicit {
-				err = hook.ErrUnacked
-			}
-			conclude(p.delivery, m, err)
-			if style == Serial {
-				j.session.mu.Lock()
-				p.sleep(j.session.overdue)
-				j.session.mu.Unlock()
-			}
+		p, ok := prepare(j.deliveries[0], codec, (*delivery).done)
+		if !ok {
+			return
+		}
+		m := p.message(toHandler)
+		if m == nil {
+			return
+		}
+		err := j.handle(func() error { return h(m.Context(), m) })
+		if err == nil && r.Settings.AckMode == ack.Explicit {
+			err = hook.ErrUnacked
+		}
+		conclude(p.delivery, m, err)
+		if style == Serial {
+			j.session.mu.Lock()
+			p.sleep(j.session.overdue)
+			j.session.mu.Unlock()
 		}
 	}
 	return r.consume(ctx, plan{work: work, workers: workers, parallel: style != Serial, unordered: style == Async, oneByOne: style == Serial})
@@ -58,7 +60,7 @@ func ConsumeBatch[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[
 	work := func(j *job) {
 		var msgs []*sqstream.Message[T]
 		var deliveries []*delivery
-		for _, p := range prepare(j, codec, (*delivery).done) {
+		for _, p := range prepareBatch(j, codec) {
 			p.spared = true
 			if m := p.message(toHandler); m != nil {
 				msgs, deliveries = append(msgs, m), append(deliveries, p.delivery)

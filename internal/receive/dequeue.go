@@ -40,7 +40,7 @@ func Dequeue[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[T], s
 
 func (q *dequeuer[T]) work(j *job) {
 	s := j.session
-	prepared := prepare(j, q.codec, (*delivery).done)
+	prepared := prepareBatch(j, q.codec)
 	linger := lease.Soon
 	if s.oneByOne {
 		linger = 0

@@ -21,13 +21,11 @@ type decoded[T any] struct {
 	value T
 }
 
-// prepare decodes j's messages and takes them through the gate. It returns those
-// that are to be handed over. The undecodable ones go to refuse.
-func prepare[T any](j *job, codec sqstream.Codec[T], refuse func(*delivery, error)) []decoded[T] {
-	s := j.session
-	prepared := make([]decoded[T], 0, len(j.deliveries))
-	for _, d := range j.deliveries {
-		value, err := decode(d, codec)
+// prepare decodes d and takes it through the gate, and reports whether it is to be handed
+// over. If it cannot be decoded, it goes to refuse.
+func prepare[T any](d *delivery, codec sqstream.Codec[T], refuse func(*delivery, error)) (decoded[T], bool) {
+	value, err := decode(d, codec)
+	if s := d.session; s.Settings.Gate != nil {
 		if err == nil {
 			d.askGate()
 		}
@@ -35,10 +33,20 @@ func prepare[T any](j *job, codec sqstream.Codec[T], refuse func(*delivery, erro
 		d.leaveGate()
 		s.advance()
 		s.mu.Unlock()
-		if err == nil || d.ctx.Err() != nil { // Cut short, it is not to blame, and will not start.
-			prepared = append(prepared, decoded[T]{d, value})
-		} else {
-			refuse(d, &sqstream.DecodeError{Metadata: d.meta, Err: err})
+	}
+	if err != nil && d.ctx.Err() == nil { // Cut short, it is not to blame, and will not start.
+		refuse(d, &sqstream.DecodeError{Metadata: d.meta, Err: err})
+		return decoded[T]{}, false
+	}
+	return decoded[T]{d, value}, true
+}
+
+// prepareBatch prepares all of j's messages, and returns those to hand over.
+func prepareBatch[T any](j *job, codec sqstream.Codec[T]) []decoded[T] {
+	prepared := make([]decoded[T], 0, len(j.deliveries))
+	for _, d := range j.deliveries {
+		if p, ok := prepare(d, codec, (*delivery).done); ok {
+			prepared = append(prepared, p)
 		}
 	}
 	return prepared

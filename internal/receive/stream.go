@@ -64,18 +64,20 @@ func offer[E any](j *job, out chan<- E, v E, end, otherEnd <-chan struct{}) bool
 func Reads[T any](ctx context.Context, r *Receiver, codec sqstream.Codec[T], style Style) (<-chan *sqstream.Message[T], func() error) {
 	out := make(chan *sqstream.Message[T])
 	work := func(j *job) {
-		for _, p := range prepare(j, codec, (*delivery).done) {
-			m := p.message(toChannel)
-			if m == nil {
-				continue
-			}
-			if offer(j, out, m, j.session.ctx.Done(), m.Context().Done()) {
-				p.startClock()
-			} else {
-				p.takeBack()
-			}
-			runtime.KeepAlive(m)
+		p, ok := prepare(j.deliveries[0], codec, (*delivery).done)
+		if !ok {
+			return
 		}
+		m := p.message(toChannel)
+		if m == nil {
+			return
+		}
+		if offer(j, out, m, j.session.ctx.Done(), m.Context().Done()) {
+			p.startClock()
+		} else {
+			p.takeBack()
+		}
+		runtime.KeepAlive(m)
 	}
 	// On a FIFO queue the group gate keeps the order, whatever the polls do.
 	return openStream(ctx, r, style, plan{work: work, parallel: r.Queue.FIFO}, out)

@@ -16,11 +16,11 @@ const (
 	cautiousReplies = 16
 	// A known backlog is worth a poll for each so many messages, since a poll costs two
 	// new connections. It starts with up to startingPolls.
-	backlogPerPoll = 5 * maxBatch
+	backlogPerPoll = 8 * maxBatch
 	startingPolls  = 64
 	// pollTime is about the processor time that a full poll and its delete take. More
 	// polls than the processors can serve in a round trip would only queue.
-	pollTime = 280 * time.Microsecond
+	pollTime = 220 * time.Microsecond
 	// maxPolls allows 30,000 messages a second at a round trip of 80 ms.
 	maxPolls = 256
 	// steadyPolls leave no gap: one is waiting while the other's reply travels.
@@ -95,8 +95,10 @@ func (w *window) observe(asked, got, others int, took time.Duration, now time.Ti
 		w.limit = min(w.limit-1, others) // The queue is nearly dry, or this poll stood idle.
 	case got < asked:
 	case took > 2*w.roundTrip+noise:
-		if w.limit > easyPolls {
-			w.limit-- // More polls would only queue, here or in SQS.
+		// More polls would only queue, here or in SQS. But the first ones on a known backlog
+		// are slow because they connect.
+		if w.limit > startingPolls || w.limit > easyPolls && w.backlog == 0 {
+			w.limit--
 		}
 	case w.limit < easyPolls:
 		w.limit = min(w.limit+3, easyPolls)

@@ -3,7 +3,6 @@ package receive
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 )
 
@@ -16,6 +15,7 @@ var errGoexit = errors.New("the goroutine that worked on it called runtime.Goexi
 type job struct {
 	session    *session
 	deliveries []*delivery
+	only       [1]*delivery // backs them, if there is just one
 	started    time.Time
 	// pinned says that the worker is past users' code and about to use the stream's
 	// channel, so the stop has to wait for it.
@@ -65,7 +65,8 @@ func (s *session) take() *job {
 		return nil
 	}
 	n := min(len(s.ready), s.batch)
-	j := &job{session: s, deliveries: slices.Clone(s.ready[:n]), started: time.Now()}
+	j := &job{session: s, started: time.Now()}
+	j.deliveries = append(j.only[:0], s.ready[:n]...)
 	clear(s.ready[:n])
 	s.ready = s.ready[n:]
 	for _, d := range j.deliveries {
