@@ -115,10 +115,7 @@ func (j *job) handle(handler func() error) error {
 			for _, d := range j.deliveries {
 				d.abandon(errTimeout)
 			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.endJob(j)
-			s.advance()
+			j.forfeit()
 		}).Stop()
 	}
 	return catch.Panic(handler)

@@ -51,13 +51,19 @@ func (j *job) do() {
 		for _, d := range j.deliveries {
 			d.done(errGoexit)
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.endJob(j)
-		s.advance()
+		j.forfeit()
 	}()
 	s.work(j)
 	returned = true
+}
+
+// forfeit ends a job whose worker will not come back for another.
+func (j *job) forfeit() {
+	s := j.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endJob(j)
+	s.advance()
 }
 
 func (s *session) take() *job {
