@@ -65,7 +65,7 @@ func (s *Server) perform(ctx context.Context, c *call) error {
 	at := c.arrivedAt + roundTrip/2 + max(c.fault.Delay, 0)
 	if err := s.sleepUntil(ctx, at); err != nil {
 		// A request that is on its way arrives whether or not its caller waits.
-		time.AfterFunc(at-s.now(), func() { c.reply, c.err = s.apply(c) })
+		time.AfterFunc(max(at-s.now(), time.Nanosecond), func() { c.reply, c.err = s.apply(c) })
 		return err
 	}
 	c.reply, c.err = s.apply(c)

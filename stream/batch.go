@@ -40,6 +40,9 @@ func collect[T any](in <-chan *sqstream.Message[T], size int, within time.Durati
 		select {
 		case m, open = <-in:
 		default:
+			if within <= 0 && len(b) > 0 {
+				return b, true
+			}
 			select {
 			case m, open = <-in:
 			case <-due:
@@ -52,7 +55,7 @@ func collect[T any](in <-chan *sqstream.Message[T], size int, within time.Durati
 		if !admit(m) {
 			continue
 		}
-		if b = append(b, m); due == nil && len(b) < size {
+		if b = append(b, m); due == nil && within > 0 && len(b) < size {
 			due = time.After(within)
 		}
 	}

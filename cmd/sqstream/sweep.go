@@ -157,7 +157,7 @@ func deleteCopied(ctx context.Context, c *client, msgs []*message) error {
 // sleep pauses for d, and reports whether ctx lasted that long.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
-	case <-time.After(d):
+	case <-time.After(max(d, time.Nanosecond)):
 		return true
 	case <-ctx.Done():
 		return false

@@ -50,7 +50,7 @@ func (f *fixture) slowS3(method string, delay func(n int) time.Duration) {
 	f.s3.intercept = func(r *http.Request, n int) (*http.Response, error) {
 		if r.Method == method {
 			select {
-			case <-time.After(delay(n)):
+			case <-time.After(max(delay(n), time.Nanosecond)):
 			case <-r.Context().Done():
 			}
 		}

@@ -103,8 +103,15 @@ func Backoff(n int) time.Duration {
 	return d - rand.N(d/2)
 }
 
+// Ahead keeps a timer's duration above zero. Inside testing/synctest, two goroutines that
+// set timers which are already due can crash Go 1.26's race detector.
+func Ahead(d time.Duration) time.Duration { return max(d, time.Nanosecond) }
+
 // Sleep pauses for d, and reports whether ctx lasted that long.
 func Sleep(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sqstream/sqstream"
+	"github.com/sqstream/sqstream/internal/fault"
 )
 
 // MaxVisibility is how long after a receive SQS lets a message stay hidden.
@@ -174,7 +175,7 @@ func (l *Lease) enqueue(linger time.Duration) {
 
 // untilRenewal leaves half a lease for the renewal and its retries.
 func (l *Lease) untilRenewal(now time.Time) time.Duration {
-	return l.deadline.Sub(now) - l.grant.Length/2
+	return fault.Ahead(l.deadline.Sub(now) - l.grant.Length/2)
 }
 
 // allowance returns the longest visibility that SQS would grant now. It refuses

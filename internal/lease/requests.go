@@ -155,7 +155,7 @@ func (r request) failed(err error, kind fault.Kind, pause *time.Duration) {
 			*pause = fault.Backoff(l.failures)
 		}
 		// The last tries come closer together, so that a short outage costs no lease.
-		l.timer.Reset(min(*pause, max(left/2, 100*time.Millisecond), left))
+		l.timer.Reset(fault.Ahead(min(*pause, max(left/2, 100*time.Millisecond), left)))
 	}
 	l.mu.Unlock()
 }

@@ -57,6 +57,9 @@ func isEmpty(server *sqstest.Server, url string) bool {
 
 // sleep pauses for d, and returns ctx's error if that has ended by then.
 func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {

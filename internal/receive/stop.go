@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/sqstream/sqstream/internal/fault"
 )
 
 // grace is the time that work gets to notice that its context has ended, and the
@@ -75,7 +77,7 @@ func (s *session) halt() {
 	s.ready = nil
 	s.Keeper.Flush()
 	if s.quota == nil {
-		s.timer = time.AfterFunc(s.Settings.ShutdownTimeout, s.cancelWork)
+		s.timer = time.AfterFunc(fault.Ahead(s.Settings.ShutdownTimeout), s.cancelWork)
 	}
 }
 

@@ -202,6 +202,9 @@ func Return(err error) Handler {
 // Work returns a handler that succeeds after d, unless its context ends first.
 func Work(d time.Duration) Handler {
 	return func(ctx context.Context, _ *Message) error {
+		if d == 0 {
+			return nil
+		}
 		select {
 		case <-time.After(d):
 			return nil
