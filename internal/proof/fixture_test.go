@@ -11,6 +11,7 @@ import (
 
 	"github.com/sqstream/sqstream"
 	"github.com/sqstream/sqstream/highlevel"
+	"github.com/sqstream/sqstream/internal/fault"
 	"github.com/sqstream/sqstream/lowlevel"
 	"github.com/sqstream/sqstream/sqstest"
 )
@@ -57,14 +58,6 @@ func isEmpty(server *sqstest.Server, url string) bool {
 
 // sleep pauses for d, and returns ctx's error if that has ended by then.
 func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
-	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	fault.Sleep(ctx, d)
 	return ctx.Err()
 }
