@@ -55,14 +55,14 @@ func (t *telemetry) inject(ctx context.Context, m *hook.Send) {
 		}
 	}
 	// A message that is too large already is going to be offloaded or refused.
-	fitted := m.Fits(ctx, send.Size(m.Outgoing))
+	fitted := m.Fits(ctx, send.Size(m.Body, m.Attributes))
 	for _, name := range slices.SortedFunc(maps.Keys(fields), byUse) {
 		a := sqstream.Attribute{Type: "String", Value: fields[name]}
 		if _, taken := m.Attributes[name]; taken || send.ValidateAttribute(name, a) != nil {
 			continue
 		}
 		m.Attributes[name] = a
-		if len(m.Attributes) > send.MaxAttributes || fitted && !m.Fits(ctx, send.Size(m.Outgoing)) {
+		if len(m.Attributes) > send.MaxAttributes || fitted && !m.Fits(ctx, send.Size(m.Body, m.Attributes)) {
 			delete(m.Attributes, name)
 			return
 		}

@@ -34,7 +34,7 @@ func (o *offloader) offload(ctx context.Context, m *hook.Send) (func(sqstream.Se
 	delete(m.Attributes, sizeAttribute)
 	delete(m.Attributes, legacySizeAttribute)
 
-	if size := send.Size(m.Outgoing); size <= o.threshold && m.Fits(ctx, size) {
+	if size := send.Size(m.Body, m.Attributes); size <= o.threshold && m.Fits(ctx, size) {
 		return nil, nil
 	}
 	text, p := m.Body, pointer{o.bucket, o.keyPrefix + rand.Text()}
@@ -81,7 +81,7 @@ func (o *offloader) overflow(ctx context.Context, m *hook.Send) error {
 	if len(m.Attributes) > send.MaxAttributes {
 		return fmt.Errorf("it has %d attributes, and a body that goes through S3 needs one of SQS's %d for %s: leave one out", len(m.Attributes)-1, send.MaxAttributes, o.sizeName)
 	}
-	if size := send.Size(m.Outgoing); !m.Fits(ctx, size) {
+	if size := send.Size(m.Body, m.Attributes); !m.Fits(ctx, size) {
 		return fmt.Errorf("with its body in S3 it is still %d bytes, over the queue's limit: move data from the attributes to the body", size)
 	}
 	return nil

@@ -147,7 +147,7 @@ func (s *session) admit(n int, msgs []sqstream.Metadata, grant lease.Grant) {
 	deliveries := make([]*delivery, len(msgs))
 	for i, meta := range msgs {
 		d := &delivery{session: s, meta: meta, serial: serial + int64(i), leaseLength: grant.Length}
-		d.lease = s.Keeper.Hold(d, meta.ReceiptHandle, send.Size(&sqstream.Outgoing[string]{Body: meta.RawBody, Headers: send.Headers(&meta, false)}), grant)
+		d.lease = s.Keeper.Hold(d, meta.ReceiptHandle, send.Size(meta.RawBody, meta.Attributes), grant)
 		s.live[d], deliveries[i] = struct{}{}, d
 	}
 	if s.halted {

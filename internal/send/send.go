@@ -122,7 +122,7 @@ func (s *Sender) Send(ctx context.Context, e *Entry) sqstream.Sent {
 
 // check binds e to its caller, and sets e.Err if it is not to be sent.
 func (s *Sender) check(ctx context.Context, e *Entry) {
-	e.sender, e.ctx, e.done, e.size = s, ctx, make(chan struct{}), Size(&e.Outgoing)
+	e.sender, e.ctx, e.done, e.size = s, ctx, make(chan struct{}), Size(e.Body, e.Attributes)
 	// The entry can outlive a cancelled call, whose caller may then reuse the map.
 	e.Attributes = maps.Clone(e.Attributes)
 	if e.Err != nil {

@@ -23,10 +23,10 @@ const (
 	maxIDLength   = 128
 )
 
-// Size returns the bytes that SQS counts for m.
-func Size(m *sqstream.Outgoing[string]) int {
-	n := len(m.Body)
-	for name, a := range m.Attributes {
+// Size returns the bytes that SQS counts for a message.
+func Size(text string, attributes map[string]sqstream.Attribute) int {
+	n := len(text)
+	for name, a := range attributes {
 		n += len(name) + len(cmp.Or(a.Type, "String")) + len(a.Value)
 	}
 	return n
